@@ -1,0 +1,47 @@
+"""Fewsight: classify images from a few examples, and say when not to believe the answer."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from core.errors import FewsightError
+
+if TYPE_CHECKING:
+    from core.assess.self_check import SelfCheck
+    from core.classifier import FewShotClassifier
+    from core.data.reading import read_image, read_sample
+    from core.data.sample import Region, Sample
+    from core.explain.explanation import Explanation
+    from core.fitted import Prediction
+    from core.projects.analysis import open_project
+
+# Imported on first use: torch takes seconds to load, and `fewsight --help` needs none of it.
+_HOMES = {
+    "Explanation": "explain.explanation",
+    "FewShotClassifier": "classifier",
+    "Prediction": "fitted",
+    "Region": "data.sample",
+    "Sample": "data.sample",
+    "SelfCheck": "assess.self_check",
+    "open_project": "projects.analysis",
+    "read_image": "data.reading",
+    "read_sample": "data.reading",
+}
+
+__all__ = [
+    "Explanation",
+    "FewShotClassifier",
+    "FewsightError",
+    "Prediction",
+    "Region",
+    "Sample",
+    "SelfCheck",
+    "open_project",
+    "read_image",
+    "read_sample",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'core' has no attribute {name!r}")
+    return getattr(import_module(f"core.{_HOMES[name]}"), name)

@@ -1,0 +1,25 @@
+"""Noticing images that are unlike every example."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Familiarity:
+    examples: Tensor  # (examples, dimensions), not centred: centring hides how far off an image is
+    reach: float
+
+    @classmethod
+    def of(cls, examples: Tensor, groups: Tensor) -> "Familiarity":
+        """The reach is a multiple of the usual gap from an example to the nearest unrelated one."""
+        distances = torch.cdist(examples, examples)
+        if len(groups.unique()) > 1:
+            distances[groups[:, None] == groups] = torch.inf
+        gaps = distances.fill_diagonal_(torch.inf).amin(1)
+        # Few examples give a noisy estimate, which needs more room.
+        return cls(examples, float(gaps.mean()) * (1.35 + 1.5 / len(gaps)))
+
+    def unfamiliar(self, queries: Tensor) -> Tensor:
+        return torch.cdist(queries, self.examples).amin(1) > self.reach + 1e-3

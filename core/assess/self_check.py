@@ -1,0 +1,124 @@
+"""How often the classifier is right on images it has not seen, and what to do about it."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+import numpy as np
+
+_SUSPECT_BELOW = 0.15
+
+
+@dataclass(frozen=True)
+class ClassCheck:
+    label: Hashable
+    tested: int
+    sensitivity: float | None  # share of this class that was found
+    specificity: float | None  # share of the other classes that was not taken for it
+
+
+@dataclass(frozen=True)
+class SelfCheck:
+    """`accuracy` counts every class equally. It is None while nothing can be held out."""
+
+    accuracy: float | None
+    interval: tuple[float, float] | None  # 95%
+    chance: float
+    per_class: tuple[ClassCheck, ...]
+    confusion: np.ndarray  # (true, predicted) counts
+    labels: np.ndarray  # (images,): each image's true class, as a column number
+    probabilities: np.ndarray  # (images, classes); NaN for an image that was not tested
+    suspects: tuple[int, ...]  # images whose label may be wrong
+    duplicates: tuple[tuple[int, int], ...] = ()  # pairs of examples
+    verdict: str = ""
+
+    @property
+    def tested(self) -> np.ndarray:
+        return ~np.isnan(self.probabilities).any(1)
+
+    def images_in(self, true: int, predicted: int) -> list[int]:
+        """The images counted in one cell of the confusion matrix."""
+        cell = (self.labels == true) & (np.nan_to_num(self.probabilities).argmax(1) == predicted)
+        return np.flatnonzero(cell & self.tested).tolist()
+
+
+def summarise(
+    probabilities: np.ndarray,
+    labels: np.ndarray,
+    groups: np.ndarray,
+    classes: Sequence[Hashable],
+    duplicates: Sequence[tuple[int, int]] = (),
+) -> SelfCheck:
+    tested = ~np.isnan(probabilities).any(1)
+    confusion = np.zeros((len(classes),) * 2, int)
+    np.add.at(confusion, (labels[tested], probabilities[tested].argmax(1)), 1)
+    totals, right = confusion.sum(1), confusion.diagonal()
+    others, false_alarms = totals.sum() - totals, confusion.sum(0) - right
+    per_class = tuple(
+        ClassCheck(
+            label,
+            int(totals[c]),
+            float(right[c] / totals[c]) if totals[c] else None,
+            float(1 - false_alarms[c] / others[c]) if others[c] else None,
+        )
+        for c, label in enumerate(classes)
+    )
+    accuracy, interval = None, None
+    if len(present := np.flatnonzero(totals)) > 1:
+        accuracy = float((right[present] / totals[present]).mean())
+        # Images of one patient are not independent, so the interval counts patients.
+        patients = np.array([len(set(groups[tested & (labels == c)])) for c in present])
+        interval = wilson_interval(accuracy, len(present) ** 2 / (1 / patients).sum())
+    own = probabilities[np.arange(len(labels)), labels]
+    doubted = (own < _SUSPECT_BELOW) & (np.nan_to_num(probabilities).max(1) > 0.6)
+    suspects = tuple(sorted(np.flatnonzero(doubted).tolist(), key=lambda row: own[row]))
+    check = SelfCheck(
+        accuracy, interval, 1 / len(classes), per_class, confusion, labels, probabilities, suspects
+    )
+    return replace(check, duplicates=tuple(duplicates), verdict=_verdict(check))
+
+
+def wilson_interval(share: float, count: float) -> tuple[float, float]:
+    pull = 1.96**2 / count
+    centre, half = share + pull / 2, (pull * share * (1 - share) + pull**2 / 4) ** 0.5
+    return max(0.0, float((centre - half) / (1 + pull))), min(
+        1.0, float((centre + half) / (1 + pull))
+    )
+
+
+def _verdict(check: SelfCheck) -> str:
+    if check.accuracy is None or check.interval is None:
+        return (
+            "It can't tell yet. Each class needs at least two examples, from different patients, "
+            "so that one can be held out."
+        )
+    sentences = [_headline(check.accuracy, int(check.confusion.sum()))]
+    if check.interval[0] <= check.chance:
+        sentences.append("That could be luck: don't rely on it until you have added more examples.")
+    elif check.interval[1] - check.interval[0] > 0.25:
+        sentences.append("With so few images this is a rough figure.")
+    mistakes = check.confusion / check.confusion.sum(1, keepdims=True).clip(1)
+    np.fill_diagonal(mistakes, 0)
+    true, taken = (
+        check.per_class[i].label for i in np.unravel_index(mistakes.argmax(), mistakes.shape)
+    )
+    if mistakes.max() >= 0.2:
+        often = "often" if mistakes.max() >= 0.3 else "sometimes"
+        sentences.append(f"“{true}” is {often} taken for “{taken}”: add examples there.")
+    if untested := [f"“{c.label}”" for c in check.per_class if not c.tested]:
+        sentences.append(
+            f"Too few images to test: {', '.join(untested[:5])}{'…' * (len(untested) > 5)}."
+        )
+    return " ".join(sentences)
+
+
+def _headline(accuracy: float, tested: int) -> str:
+    if accuracy == 1:
+        return f"All {tested} held-out images were right."
+    steps = [Fraction(n, d) for d in (2, 3, 4, 5, 10) for n in range(1, d)]
+    near = min([*steps, Fraction(19, 20), Fraction(49, 50)], key=lambda s: abs(s - accuracy))
+    return (
+        "Hardly any right."
+        if accuracy < 0.05
+        else f"About {near.numerator} in {near.denominator} right."
+    )

@@ -1,0 +1,1 @@
+"""Files to pixels, labelled collections and projects."""

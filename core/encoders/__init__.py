@@ -1,0 +1,1 @@
+"""Encoders: image to layer maps to descriptor."""

@@ -1,0 +1,86 @@
+"""The contract that every encoder keeps."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from core.data.sample import Sample, resize, squares
+from core.encoders.checkpoints import BaseSet
+from core.encoders.saliency import shared_detector
+from core.encoders.views import ORIGINAL, View
+
+
+@dataclass(frozen=True)
+class Clip:
+    """A sample at the encoder's size."""
+
+    frames: np.ndarray  # uint8 (frames, side, side, 3)
+    masks: np.ndarray | None = None  # uint8 (frames, side, side), 255 on the foreground
+
+    def weights(self, like: Tensor) -> Tensor:
+        """The masks, above zero everywhere, on the grid of (frames, rows, columns)."""
+        if self.masks is None:
+            return torch.ones_like(like)
+        masks = np.stack([resize(mask, like.shape[1], like.shape[2]) for mask in self.masks])
+        return torch.from_numpy(masks).to(like.device) / 255 + 1e-3
+
+
+@dataclass(frozen=True)
+class Layer:
+    activation: Tensor  # as it stands in the autograd graph
+    to_grid: Callable[[Tensor], Tensor]  # the activation or its gradient, laid out as `grid`
+    summary: Tensor  # (frames, channels)
+
+    @property
+    def grid(self) -> Tensor:
+        """(frames, rows, columns, channels)."""
+        return self.to_grid(self.activation).detach()
+
+
+@dataclass(frozen=True)
+class Trace:
+    """One sample's forward pass, in float32, differentiable if gradients are enabled."""
+
+    descriptor: Tensor
+    layers: dict[str, Layer]
+
+
+class Encoder(ABC):
+    fingerprint: str  # changes whenever descriptors would
+    device: torch.device
+    size: int
+    widths: dict[str, int]  # the descriptor's parts
+    feature: tuple[str, ...]  # those that the head sees, unless the user chooses others
+    appearance: tuple[str, ...]  # those that tell one kind of image from another
+    layers: tuple[str, ...]  # early to late
+    streams: dict[str, tuple[str, ...]]  # each network's layers that heatmaps draw on
+    head: str  # the one that suits it
+    views: tuple[View, ...] = (ORIGINAL,)
+    base: BaseSet | None = None
+    batch_frames = 32  # shrinks if the device runs out of memory
+
+    def prepare(self, frames: np.ndarray, threshold: float | None = None) -> Clip:
+        """The work on one sample that needs no batch. It runs in several threads at once."""
+        if threshold is None:
+            return Clip(squares(frames, self.size))
+        masks = shared_detector(self.device).masks(frames, self.size, threshold)
+        return Clip(squares(frames, self.size), masks)
+
+    @abstractmethod
+    def describe(self, clips: list[Clip]) -> Tensor:
+        """(clips, dimensions), on the CPU."""
+
+    @abstractmethod
+    def trace_clip(self, clip: Clip) -> Trace: ...
+
+    def trace(self, sample: Sample) -> Trace:
+        return self.trace_clip(self.prepare(sample.visible_frames, sample.region.threshold))
+
+
+def mean_per_clip(rows: Tensor, lengths: list[int]) -> Tensor:
+    """How a model for stills describes a clip."""
+    return torch.stack([frames.mean(0) for frames in rows.split(lengths)])

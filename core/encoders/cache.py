@@ -1,0 +1,31 @@
+"""Encode once: descriptors are kept in memory under a bound, and in a project if there is one."""
+
+import threading
+from typing import Protocol
+
+import numpy as np
+from cachetools import LRUCache
+
+_MEMORY_BYTES = 128 * 2**20
+
+
+class DescriptorStore(Protocol):
+    def get_descriptor(self, key: str) -> np.ndarray | None: ...
+
+    def put_descriptors(self, descriptors: dict[str, np.ndarray]) -> None: ...
+
+
+class MemoryStore:
+    """Drops the least recently used. Safe to share between threads."""
+
+    def __init__(self, most_bytes: int = _MEMORY_BYTES) -> None:
+        self._kept: LRUCache[str, np.ndarray] = LRUCache(most_bytes, lambda row: row.nbytes)
+        self._lock = threading.Lock()
+
+    def get_descriptor(self, key: str) -> np.ndarray | None:
+        with self._lock:
+            return self._kept.get(key)
+
+    def put_descriptors(self, descriptors: dict[str, np.ndarray]) -> None:
+        with self._lock:
+            self._kept.update(descriptors)

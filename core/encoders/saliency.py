@@ -1,0 +1,125 @@
+"""The one foreground detector that every model uses. It learns from no masks.
+
+DINOv2 patches that are unlike the border give a coarse map. A flat backdrop, as round a cell cut
+out on black, is found by its colour instead. GrabCut then moves the outline to the object's edges.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from core.data.sample import resize, shrink, squares
+from core.encoders.backbones import DINOV2, load_backbone
+from core.encoders.pooling import border_contrast, unit_range
+
+_PATCH = 14
+_PATCHES = (7, 18)  # fewest and most along a side
+_CUT_SIDE = 200  # GrabCut's time grows with the area
+_LAST_BLOCK_RELIEF = 0.27
+_OBJECT_RELIEF = 0.48  # tissue tiles fall below it; cells, scans and photos above
+
+
+@dataclass(frozen=True)
+class Foreground:
+    saliency: np.ndarray  # float32 (height, width), 0 to 1
+    mask: np.ndarray  # bool (height, width)
+    threshold: float
+    found: bool  # False for even tissue, where all of the image counts as foreground
+
+
+class SaliencyDetector:
+    version = "border-contrast-1"  # a checkpoint trained on these masks names it
+
+    def __init__(self, device: torch.device) -> None:
+        self._backbone = load_backbone(DINOV2, device)
+
+    def detect(self, frame: np.ndarray, threshold: float | None = None) -> Foreground:
+        """`frame` is uint8 (height, width, 3). Without a threshold, Otsu's is used."""
+        frame = np.ascontiguousarray(frame)
+        side = _PATCH * int(np.clip(max(frame.shape[:2]) // 12, *_PATCHES))
+        middle, last = self._backbone.tokens(squares(frame[None], side), (10, 12))
+        # The last block outlines objects best, but hardly varies across a radiograph.
+        patches = (last if _relief(last.patches) >= _LAST_BLOCK_RELIEF else middle).patches
+        coarse = _object_likeness(patches, unit_range(border_contrast(patches)))[0].cpu().numpy()
+        saliency = resize(coarse, *frame.shape[:2]).clip(0, 1)
+        if (cut_out := _off_backdrop(frame)) is not None:
+            saliency = cut_out * (0.3 + 0.7 * saliency)
+            threshold = 0.25 if threshold is None else threshold
+            return Foreground(saliency, saliency >= threshold, threshold, True)
+        if threshold is None:
+            if _relief(middle.patches) < _OBJECT_RELIEF:
+                return Foreground(saliency, np.ones(saliency.shape, bool), 0.0, False)
+            levels = (255 * saliency).astype(np.uint8)
+            threshold = cv2.threshold(levels, 0, 255, cv2.THRESH_OTSU)[0] / 255
+        return Foreground(saliency, _snap_to_edges(frame, saliency, threshold), threshold, True)
+
+    def masks(self, frames: np.ndarray, side: int, threshold: float | None = None) -> np.ndarray:
+        """uint8 (frames, side, side): 255 on the foreground."""
+        masks = np.stack([self.detect(frame, threshold).mask for frame in frames])
+        return squares(masks * np.uint8(255), side)
+
+
+@cache
+def shared_detector(device: torch.device) -> SaliencyDetector:
+    return SaliencyDetector(device)
+
+
+def _relief(patches: Tensor) -> float:
+    contrast = border_contrast(patches)
+    return float(contrast.max() - contrast.min())
+
+
+def _object_likeness(patches: Tensor, contrast: Tensor) -> Tensor:
+    """Each patch against the mean of the most and of the least salient. It fills objects out."""
+    unit = normalize(patches, dim=-1)
+    thing, rest = (
+        normalize((unit * weights[..., None] ** 3).sum((1, 2), keepdim=True), dim=-1)
+        for weights in (contrast, 1 - contrast)
+    )
+    return unit_range((unit * (thing - rest)).sum(-1)) ** 1.3
+
+
+def _off_backdrop(frame: np.ndarray) -> np.ndarray | None:
+    """1 on whatever stands on a perfectly flat backdrop; None if there is no such backdrop."""
+    flat = np.asarray(cv2.absdiff(frame, np.full_like(frame, frame[0, 0])).max(2) <= 3, np.uint8)
+    border = np.concatenate([flat[0], flat[-1], flat[:, 0], flat[:, -1]])
+    if border.mean() < 0.6 or not flat[[0, -1, -1], [-1, 0, -1]].all():
+        return None
+    pieces = cv2.connectedComponents(np.pad(flat, 1, constant_values=1), connectivity=4)[1]
+    inside = (pieces != pieces[0, 0])[1:-1, 1:-1]
+    return inside.astype(np.float32) if 0.005 < inside.mean() < 0.9 else None
+
+
+def _snap_to_edges(frame: np.ndarray, saliency: np.ndarray, threshold: float) -> np.ndarray:
+    small = shrink(frame, _CUT_SIDE)
+    coarse = resize(saliency, *small.shape[:2])
+    inside = coarse >= threshold
+    if min(inside.sum(), (~inside).sum()) < 16:
+        return saliency >= threshold
+    labels = np.where(inside, cv2.GC_PR_FGD, cv2.GC_PR_BGD).astype(np.uint8)
+    labels[coarse < 0.5 * threshold] = cv2.GC_BGD
+    labels[coarse > threshold + 0.7 * (1 - threshold)] = cv2.GC_FGD
+    cv2.setRNGSeed(0)  # GrabCut starts from k-means
+    cv2.grabCut(
+        small, labels, (0, 0, 0, 0), np.zeros((1, 65)), np.zeros((1, 65)), 1, cv2.GC_INIT_WITH_MASK
+    )
+    cut = (labels & 1).astype(np.float32)
+    return (cut if small is frame else _guided_enlargement(cut, frame)) > 0.5
+
+
+def _guided_enlargement(cut: np.ndarray, frame: np.ndarray) -> np.ndarray:
+    """He and Sun's fast guided filter: the outline follows edges at the frame's own resolution."""
+    guide = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY).astype(np.float32) / 255
+    small = resize(guide, *cut.shape)
+    mean_guide, mean_cut, product, square = (
+        cv2.blur(x, (3, 3)) for x in (small, cut, small * cut, small * small)
+    )
+    slope = (product - mean_guide * mean_cut) / (square - mean_guide**2 + 1e-3)
+    offset = mean_cut - slope * mean_guide
+    slope, offset = (resize(cv2.blur(x, (3, 3)), *guide.shape) for x in (slope, offset))
+    return slope * guide + offset

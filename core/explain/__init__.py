@@ -1,0 +1,1 @@
+"""What moved the model, and what its layers see."""

@@ -1,0 +1,134 @@
+"""What each layer is worth on the user's own examples (Zou et al., Fig. 1)."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from core.assess.self_check import summarise
+from core.data.sample import Sample
+from core.encoders.base import Encoder
+from core.encoders.cache import MemoryStore
+from core.encoders.descriptors import LAYOUT
+from core.encoders.pipeline import descriptor_key
+from core.encoders.residual_net import MID_BLOCKS
+from core.explain.matches import Spot, place_of
+from core.fitted import Fitted
+from core.heads.base import Examples, class_means
+from core.heads.ridge import RidgeHead
+
+_MOST_CLASSES, _MOST_EXAMPLES = 20, 80
+_profiles = MemoryStore(64 * 2**20)
+
+
+@dataclass(frozen=True)
+class Channel:
+    number: int
+    favours: str  # the class that excites it most
+    spots: list[Spot]  # where it responds most, among the examples
+
+
+class LayerStudy:
+    """From a sample of the examples, so that it stays quick in large projects."""
+
+    def __init__(self, fitted: Fitted) -> None:
+        self.fitted, self.rows = fitted, _sampled(fitted.examples)
+        chosen = fitted.examples.take(self.rows)
+        self.examples = chosen.among(chosen.labels.unique())
+        found = [_profile(fitted.encoder, fitted.samples[row]) for row in self.rows.tolist()]
+        self.profiles = {
+            layer: torch.from_numpy(np.stack([one[layer] for one in found])) for layer in found[0]
+        }
+
+    def accuracy(self, layer: str) -> float | None:
+        """Held-out accuracy from this layer's summary alone, with the ridge head."""
+        summaries = normalize(self.profiles[layer][:, :1], dim=2)
+        own = self.examples
+        examples = Examples(summaries, own.labels, own.names, own.groups, (summaries.shape[2],))
+        scores = RidgeHead().fit(examples).held_out()
+        scores[self.fitted.held_out[self.rows].isnan().any(1)] = torch.nan
+        return summarise(
+            scores.softmax(1).numpy(), own.labels.numpy(), own.groups.numpy(), own.names
+        ).accuracy
+
+    def channels(self, layer: str, count: int = 3, spots: int = 4) -> list[Channel]:
+        """Those whose strongest response differs most between classes, for its spread within them."""
+        peaks, labels = self.profiles[layer][:, 1], self.examples.labels
+        means = class_means(peaks, labels, len(self.examples.names))
+        within = (peaks - means[labels]).square().mean(0)
+        separation = means.var(0) / (within + 0.1 * peaks.var(0).mean() + 1e-9)
+        return [
+            Channel(
+                channel,
+                self.examples.names[int(means[:, channel].argmax())],
+                [
+                    self._spot(layer, channel, int(i))
+                    for i in peaks[:, channel].argsort(descending=True)[:spots]
+                ],
+            )
+            for channel in separation.topk(count).indices.tolist()
+        ]
+
+    def _spot(self, layer: str, channel: int, position: int) -> Spot:
+        _, peak, *place = self.profiles[layer][position, :, channel].tolist()
+        row = int(self.rows[position])
+        return Spot.at(row, self.fitted.samples[row], place, peak)
+
+
+def warm_up(fitted: Fitted) -> Iterator[tuple[int, int]]:
+    """Does a study's slow part beforehand, yielding (done, total)."""
+    rows = _sampled(fitted.examples).tolist()
+    for done, row in enumerate(rows, 1):
+        _profile(fitted.encoder, fitted.samples[row])
+        yield done, len(rows)
+
+
+def _sampled(examples: Examples) -> Tensor:
+    classes = examples.counts.argsort(descending=True, stable=True)[:_MOST_CLASSES]
+    each = _MOST_EXAMPLES // len(classes)
+    return torch.cat([(examples.labels == c).nonzero()[:each, 0] for c in classes])
+
+
+@torch.no_grad()
+def _profile(encoder: Encoder, sample: Sample) -> dict[str, np.ndarray]:
+    """Per layer, (5, channels): the summary, the strongest response, and its frame, row and column."""
+    keys = {layer: descriptor_key(sample, encoder, layer) for layer in encoder.layers}
+    found = {
+        n: row for n, key in keys.items() if (row := _profiles.get_descriptor(key)) is not None
+    }
+    if len(found) < len(keys):
+        for name, layer in encoder.trace(sample).layers.items():
+            peaks, cells = layer.grid.cpu().flatten(0, 2).max(0)
+            places = place_of(cells.numpy(), layer.grid.shape[:3])
+            found[name] = np.vstack([layer.summary.mean(0).cpu(), peaks, places]).astype(np.float32)
+        _profiles.put_descriptors({keys[name]: profile for name, profile in found.items()})
+    return {name: found[name] for name in keys}
+
+
+def layer_weights(fitted: Fitted) -> dict[str, float]:
+    """Shares that sum to 1: Eq. 7's weights for the distant feature, else each part's influence."""
+    examples, encoder = fitted.examples, fitted.encoder
+    rows = examples.originals[:200]
+    if fitted.teaching.feature == ("distant",):
+        names = encoder.layers[MID_BLOCKS]
+        sizes = [
+            part.norm(dim=1).mean() for part in rows.split([encoder.widths[n] for n in names], 1)
+        ]
+    else:
+        names, sizes = fitted.teaching.feature, _influence(fitted, rows)
+    shares = normalize(torch.stack(sizes), p=1, dim=0).tolist()
+    return {n: share for n, share in zip(names, shares, strict=True) if share or n != LAYOUT}
+
+
+def _influence(fitted: Fitted, rows: Tensor) -> list[Tensor]:
+    """How far the scores move when one part is replaced by its mean."""
+    scores, start, sizes = fitted.head.scores(rows), 0, []
+    for width in fitted.examples.widths:
+        changed = rows.clone()
+        changed[:, start : start + width] = rows[:, start : start + width].mean(0)
+        sizes.append((fitted.head.scores(changed) - scores).std(1).mean())
+        start += width
+    return sizes

@@ -1,0 +1,181 @@
+"""An encoder and a head, taught some examples. Every view and check works from this."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from core.assess.calibration import UNSURE_BELOW, fit_temperature
+from core.assess.grouping import find_duplicates, group_numbers
+from core.assess.novelty import Familiarity
+from core.data.sample import Sample
+from core.encoders.base import Encoder
+from core.encoders.descriptors import LAYOUT, select_parts
+from core.encoders.pipeline import Described
+from core.errors import InputError
+from core.heads.base import Examples, Head
+from core.heads.scaling import Scaling
+
+_NEIGHBOURS = 5
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    index: int  # among the images given to `fit`
+    label: Hashable
+    similarity: float  # -1 to 1
+
+
+@dataclass(frozen=True)
+class Prediction:
+    label: Hashable
+    confidence: float
+    probabilities: dict[Hashable, float]
+    neighbours: tuple[Neighbour, ...]  # nearest first
+    unsure: bool
+    unfamiliar: bool
+    is_example: bool  # so its answer proves nothing
+    frames: int = 1  # more than one for a clip
+
+    @property
+    def outcome(self) -> str:
+        """What to show a person: the label, unless it should not be believed."""
+        if self.unfamiliar:
+            return "Unlike your examples"
+        return "Unsure" if self.unsure else str(self.label)
+
+
+@dataclass(frozen=True)
+class Teaching:
+    """Labelled samples and their descriptors, ready for any head."""
+
+    encoder: Encoder
+    feature: tuple[str, ...]
+    samples: list[Sample]
+    classes: list[Hashable]
+    examples: Examples
+    appearance: Tensor
+    duplicates: list[tuple[int, int]]
+
+    @classmethod
+    def of(
+        cls,
+        encoder: Encoder,
+        feature: tuple[str, ...],
+        described: Sequence[Described],
+        labels: Sequence[Hashable],
+    ) -> "Teaching":
+        classes = ordered_classes(labels)
+        column = {label: number for number, label in enumerate(classes)}
+        samples = [item.sample for item in described]
+        whole = torch.stack([item.descriptors for item in described])
+        descriptors = select_parts(whole, encoder.widths, feature)
+        duplicates = find_duplicates(samples, whole[:, 0])
+        examples = Examples(
+            descriptors,
+            labels=torch.tensor([column[label] for label in labels]),
+            names=tuple(map(str, classes)),
+            groups=group_numbers(samples, duplicates),
+            widths=tuple(encoder.widths[part] for part in feature),
+            turned=tuple(view.turned for view in encoder.views[: whole.shape[1]]),
+            has_layout=len(feature) > 1 and feature[-1] == LAYOUT,
+        )
+        appearance = select_parts(whole[:, 0], encoder.widths, encoder.appearance)
+        return cls(encoder, feature, samples, classes, examples, appearance, duplicates)
+
+
+def ordered_classes(labels: Sequence[Hashable]) -> list[Hashable]:
+    """Sorted, so that the order of the examples never changes the columns."""
+    try:
+        classes = set(labels)
+    except TypeError as error:
+        raise InputError("Give one label for each image, as text or a number.") from error
+    if any(label is None or label != label for label in classes):
+        raise InputError("Some images have no label. Label them, or leave them out.")
+    if len(classes) < 2:
+        raise InputError(f"Give examples of at least two classes; there are {len(classes)} so far.")
+    return sorted(
+        classes, key=lambda c: (0, c, "") if isinstance(c, int | float) else (1, 0, str(c))
+    )
+
+
+class Fitted:
+    def __init__(
+        self, teaching: Teaching, head: Head, reviewed: Sequence[bool] | None = None
+    ) -> None:
+        self.teaching, self.encoder = teaching, teaching.encoder
+        self.samples, self.classes, self.examples = (
+            teaching.samples,
+            teaching.classes,
+            teaching.examples,
+        )
+        self.head = head.fit(self.examples)
+        self.held_out = self.head.held_out()
+        if reviewed is not None:  # picked for being doubtful, so no fair sample
+            self.held_out[torch.tensor(reviewed, dtype=torch.bool)] = torch.nan
+        self.temperature = fit_temperature(
+            self.held_out, self.examples.labels, self.head.temperature
+        )
+        self.familiarity = Familiarity.of(teaching.appearance, self.examples.groups)
+        self.content_ids = {sample.content_id for sample in self.samples}
+
+    def features(self, descriptors: Tensor) -> Tensor:
+        return select_parts(descriptors, self.encoder.widths, self.teaching.feature)
+
+    def logits(self, descriptors: Tensor) -> Tensor:
+        """(queries, classes), from the encoder's whole descriptors."""
+        return self.temperature * self.head.scores(self.features(descriptors))
+
+    def column(self, label: Hashable) -> int:
+        if label not in self.classes:
+            raise InputError(f"There is no class called {label!r}.")
+        return self.classes.index(label)
+
+    def place(self, features: Tensor) -> Tensor:
+        """Unit vectors in the space where images count as near or far."""
+        return self._scaling(features)
+
+    @cached_property
+    def _scaling(self) -> Scaling:
+        widths = self.examples.widths[: -1 if self.examples.has_layout else None]
+        originals = self.examples.descriptors[:, :1, : sum(widths)]
+        return Scaling.of(replace(self.examples, descriptors=originals, widths=widths))
+
+    @cached_property
+    def example_places(self) -> Tensor:
+        return self.place(self.examples.originals)
+
+    def predictions(self, described: Sequence[Described]) -> list[Prediction]:
+        descriptors = torch.stack([item.descriptors[0] for item in described])
+        appearance = select_parts(descriptors, self.encoder.widths, self.encoder.appearance)
+        probabilities = self.logits(descriptors).softmax(1)
+        similarity = self.place(self.features(descriptors)) @ self.example_places.T
+        nearest = similarity.topk(min(_NEIGHBOURS, len(self.samples)))
+        labels = self.examples.labels.tolist()
+        rows = zip(
+            described,
+            probabilities.tolist(),
+            probabilities.argmax(1).tolist(),
+            nearest.indices.tolist(),
+            nearest.values.tolist(),
+            self.familiarity.unfamiliar(appearance).tolist(),
+            strict=True,
+        )
+        return [
+            Prediction(
+                label=self.classes[best],
+                confidence=shares[best],
+                probabilities=dict(zip(self.classes, shares, strict=True)),
+                neighbours=tuple(
+                    Neighbour(index, self.classes[labels[index]], value)
+                    for index, value in zip(indices, values, strict=True)
+                ),
+                unsure=shares[best] < UNSURE_BELOW,
+                unfamiliar=unfamiliar,
+                is_example=item.sample.content_id in self.content_ids or values[0] > 0.98,
+                frames=item.sample.frame_count,
+            )
+            for item, shares, best, indices, values, unfamiliar in rows
+        ]

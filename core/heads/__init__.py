@@ -1,0 +1,1 @@
+"""Heads: descriptors and labels to scores."""

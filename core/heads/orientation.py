@@ -1,0 +1,76 @@
+"""Telling whether classes differ by side or orientation, in which case turned views would mislead."""
+
+import math
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from core.heads.base import Examples, class_means
+from core.heads.scaling import Scaling
+
+_EVIDENCE = 1.95  # in standard scores, for one pair of classes
+_CLOSER = 0.5
+
+
+def trusted(examples: Examples) -> Examples:
+    """The examples to learn from.
+
+    Usually turned views keep their class, and the layout part is left out. If a turn carries one
+    class onto another, the layout part stays and the turned views become examples of the other
+    class. A project too large to have both flips keeps its layout part and no turned view.
+    """
+    if not examples.has_layout:
+        return examples
+    turns = [view for view, turned in enumerate(examples.turned) if turned]
+    swaps = swapped_classes(examples, turns[:3]) if turns else {}
+    if len(turns) >= 2 and not swaps:
+        descriptors = examples.descriptors[..., : -examples.widths[-1]]
+        return replace(examples, descriptors=descriptors, widths=examples.widths[:-1])
+    upright = examples.descriptors[:, ~torch.tensor(examples.turned)]
+    descriptors, labels, groups = [upright], [examples.labels], [examples.groups]
+    for view, partners in swaps.items():
+        rows = partners[examples.labels] >= 0
+        change = examples.descriptors[rows, view] - examples.originals[rows]
+        descriptors.append(upright[rows] + change[:, None])
+        labels.append(partners[examples.labels[rows]])
+        groups.append(examples.groups[rows])
+    return replace(
+        examples,
+        descriptors=torch.cat(descriptors),
+        labels=torch.cat(labels),
+        groups=torch.cat(groups),
+    )
+
+
+def swapped_classes(examples: Examples, turns: list[int]) -> dict[int, Tensor]:
+    """For each view that swaps classes, the class that each becomes, or -1."""
+    labels, classes = examples.labels, len(examples.names)
+    some = replace(examples, descriptors=examples.descriptors[:, [0, *turns]])
+    original, *turned = Scaling.of(some)(some.descriptors).unbind(1)
+    means = class_means(original, labels, classes)
+    apart = torch.cdist(means, means).fill_diagonal_(0)
+    needed = _EVIDENCE + 0.45 * math.log(math.comb(classes, 2))
+    kept = examples.descriptors.mean(1)[:, : -examples.widths[-1]]
+    unturned = _separation(kept - kept.mean(0), examples, 1).relu()
+    swaps = {}
+    for view, other in zip(turns, turned, strict=True):
+        # What the turn changes must tell two classes apart, and nothing else may.
+        evidence = _separation(original - other, examples, 0) - unturned
+        # With one example there is nothing to hold out, but a plain mirror image still shows.
+        lands_on = torch.cdist(class_means(other, labels, classes), means) < _CLOSER * apart
+        best, partners = (evidence + 10 * lands_on).max(1)
+        if (best > needed).any():
+            swaps[view] = torch.where(best > needed, partners, -1)
+    return swaps
+
+
+def _separation(rows: Tensor, examples: Examples, intercept: float) -> Tensor:
+    """(classes, classes): a standard score for leave-one-out ridge regression on each pair."""
+    unit, members = normalize(rows, dim=1), torch.eye(len(examples.names))[examples.labels]
+    inverse = torch.linalg.inv(unit @ unit.T + intercept + 0.3 * torch.eye(len(rows)))
+    predicted = members - inverse @ members / inverse.diagonal()[:, None]
+    margins = predicted.gather(1, examples.labels[:, None]) - predicted
+    total, energy = members.T @ margins, members.T @ margins.square()
+    return (total + total.T) / (energy + energy.T).sqrt().clamp_min(1e-6)

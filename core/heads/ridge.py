@@ -1,0 +1,59 @@
+"""The default head: class-balanced ridge regression, in closed form."""
+
+import math
+
+import torch
+from torch import Tensor
+from torch.nn.functional import one_hot
+
+from core.heads.base import Head, class_means
+from core.heads.orientation import trusted
+from core.heads.scaling import Scaling
+
+_PENALTY = 0.5
+_PENALTY_WITHOUT_VIEWS = 0.2
+_VIEW_GAIN = 4.0  # exaggerates what the views change, so that the head learns to ignore it
+_NOISE_SHARE = 0.6  # of the correction for small classes; all of it overshoots
+
+
+class RidgeHead(Head):
+    @property
+    def temperature(self) -> float:
+        """Scores shrink as classes are added."""
+        return 0.7 + 7 * math.log(len(self.examples.names))
+
+    def _fit(self) -> None:
+        examples = trusted(self.examples)
+        count, views, _ = examples.descriptors.shape
+        labels, classes = examples.labels, len(examples.names)
+        self.scaling = Scaling.of(examples)
+        rows = self.scaling(examples.descriptors)
+        means = rows.mean(1)
+        rows = torch.lerp(means[:, None], rows, _VIEW_GAIN).flatten(0, 1)
+        penalty = _PENALTY * views if views > 1 else _PENALTY_WITHOUT_VIEWS
+        importance = (count / classes / examples.counts / penalty)[labels].repeat_interleave(views)
+        targets = (one_hot(labels, classes) - 1 / classes).repeat_interleave(views, 0)
+        self.weights = _solve(rows, targets, importance)
+
+        # Each example scores high for its own class partly by matching its own noise, which no
+        # query shares. In a small class that part is larger, so it is taken out of the bias.
+        dual = (importance[:, None] * (targets - rows @ self.weights)).view(count, views, -1).sum(1)
+        scatter = means - class_means(means, labels, classes)[labels]
+        noise = _NOISE_SHARE * scatter.square().sum() / max(count - classes, 1)
+        self.bias = -class_means(means @ self.weights - noise * dual, labels, classes).mean(0)
+
+    def scores(self, descriptors: Tensor) -> Tensor:
+        return self.scaling(descriptors) @ self.weights + self.bias
+
+
+def _solve(rows: Tensor, targets: Tensor, importance: Tensor) -> Tensor:
+    """Minimises the weighted squared error plus the squared weights, in the smaller of two forms."""
+    root = importance.sqrt()[:, None]
+    rows, targets = rows * root, targets * root
+    dual = len(rows) <= rows.shape[1]
+    gram = rows @ rows.T if dual else rows.T @ rows
+    gram.diagonal().add_(1)
+    factor = torch.linalg.cholesky(gram)
+    if dual:
+        return rows.T @ torch.cholesky_solve(targets, factor)
+    return torch.cholesky_solve(rows.T @ targets, factor)

@@ -1,0 +1,31 @@
+"""Putting a descriptor's parts on an equal footing."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from core.heads.base import Examples, class_means
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """Centres on the mean of the class means, divides each part by its spread, and normalises."""
+
+    centre: Tensor
+    scale: Tensor
+
+    @classmethod
+    def of(cls, examples: Examples) -> "Scaling":
+        rows = examples.descriptors
+        centre = class_means(rows.mean(1), examples.labels, len(examples.names)).mean(0)
+        variance = (rows - centre).square_().mean((0, 1))
+        spreads = torch.stack([part.sum() for part in variance.split(examples.widths)]).sqrt()
+        return cls(
+            centre, 1 / spreads.clamp_min(1e-3).repeat_interleave(torch.tensor(examples.widths))
+        )
+
+    def __call__(self, descriptors: Tensor) -> Tensor:
+        """Columns past those fitted, which the head chose to leave out, are dropped."""
+        return normalize((descriptors[..., : len(self.centre)] - self.centre) * self.scale, dim=-1)

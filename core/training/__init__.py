@@ -1,0 +1,1 @@
+"""Training the two papers' networks on base classes."""
