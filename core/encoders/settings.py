@@ -23,8 +23,8 @@ class Settings:
     flip: bool = True
     per_class: int = 0  # most images taken from a class; 0 takes all
     absolute: bool = True
-    recon_weight: float = 0.5  # Eq. 10's lambda 1
-    mid_weight: float = 0.5  # Eq. 10's lambda 2
+    recon_weight: float = 0.1  # Eq. 10's lambda 1
+    mid_weight: float = 2.0  # Eq. 10's lambda 2
     splits: int = 4
     neighbours: int = 4
     sgm_weight: float = 0.0

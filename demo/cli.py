@@ -1,0 +1,27 @@
+"""The `fewsight` command."""
+
+import os
+import sys
+
+import typer
+
+from core.errors import FewsightError
+from demo.commands.classify import classify
+from demo.commands.evaluate import evaluate
+from demo.commands.serve import serve
+from demo.commands.terminal import console
+from demo.commands.train import train
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+app.callback(invoke_without_command=True)(serve)
+for command in (classify, evaluate, train):
+    app.command()(command)
+
+
+def main() -> None:
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    try:
+        app(prog_name="fewsight")
+    except FewsightError as error:
+        console.print(str(error), style="red")
+        sys.exit(1)

@@ -1,0 +1,157 @@
+"""`fewsight evaluate`."""
+
+from __future__ import annotations
+
+import json
+import random
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from core.errors import InputError
+from demo.commands.options import Device, Feature, Head, Model, PatientPattern, Weights, Words
+from demo.commands.terminal import Advance, progress_bars, report_skipped
+
+if TYPE_CHECKING:
+    from core.classifier import FewShotClassifier
+    from core.fitted import Teaching
+
+_KNOWLEDGE = "Knowledge head"
+
+
+def evaluate(
+    data: Annotated[Path, Argument(help="A folder or ZIP of class folders, or a CSV of labels.")],
+    shots: Annotated[
+        str | None, Option(help="Examples per class. 1,5 by default; 1,2,5,10,20 at large scale.")
+    ] = None,
+    ways: Annotated[int | None, Option(help="Classes per episode. All by default.")] = None,
+    episodes: Annotated[int | None, Option(help="600 by default; 5 trials at large scale.")] = None,
+    seed: int = 0,
+    per_class: Annotated[int, Option(help="Most images drawn from a class; 0 takes all.")] = 250,
+    protocol: Annotated[
+        Literal["episodes", "large-scale"],
+        Option(help="large-scale is Wang et al.'s top-1 and top-5."),
+    ] = "episodes",
+    base: Annotated[
+        Path | None, Option(help="Base classes for large-scale. By default, half of DATA's.")
+    ] = None,
+    model: Model = "default",
+    head: Head = None,
+    feature: Feature = None,
+    patient_pattern: PatientPattern = None,
+    words: Words = None,
+    alpha: Annotated[
+        float | None, Option(help="Eq. 3's threshold.", rich_help_panel=_KNOWLEDGE)
+    ] = None,
+    semantic_weight: Annotated[float, Option(help="μ1.", rich_help_panel=_KNOWLEDGE)] = 1.0,
+    imbalance_weight: Annotated[float, Option(help="μ2.", rich_help_panel=_KNOWLEDGE)] = 1.0,
+    as_json: Annotated[bool, Option("--json", help="Print JSON instead of lines.")] = False,
+    device: Device = "auto",
+    weights: Weights = None,
+) -> None:
+    """Measure few-shot accuracy (%), with 95% intervals. Patients are kept apart."""
+    from core.assess.episodes import episode_accuracy
+    from core.assess.large_scale import large_scale_accuracy, split_classes, with_base_first
+    from core.classifier import FewShotClassifier, views_for
+    from core.heads.knowledge import ALPHA, KnowledgeSettings
+
+    large = protocol == "large-scale"
+    counts = _counts(shots or ("1,2,5,10,20" if large else "1,5"))
+    rounds = (5 if large else 600) if episodes is None else episodes
+    knowledge = KnowledgeSettings(
+        ALPHA if alpha is None else alpha, semantic_weight, imbalance_weight
+    )
+    classifier = FewShotClassifier(
+        model or "default", device, head=head, feature=feature, words=words, knowledge=knowledge
+    )
+    results: dict[int, dict[str, Any]] = {}
+    with progress_bars() as advance:
+        load = partial(_load, classifier, patient_pattern, per_class, seed, advance)
+        teaching = load(data, None if large else (min(counts), ways))
+        examples, scorer = teaching.examples, classifier.new_head(teaching)
+        if large:
+            classifier.feature = "+".join(teaching.feature)
+            examples, is_base = (
+                with_base_first(load(base, None).examples, examples)
+                if base
+                else split_classes(examples, seed)
+            )
+        for done, count in enumerate(counts, 1):
+            if large:
+                results[count] = vars(
+                    large_scale_accuracy(examples, is_base, scorer, count, rounds, seed)
+                )
+                advance("Large scale", done, len(counts))
+            else:
+                viewed = examples.first_views(views_for(count * (ways or len(examples.names))))
+                progress = partial(advance, f"{count}-shot episodes")
+                results[count] = {
+                    "accuracy": episode_accuracy(
+                        viewed, scorer, count, ways, rounds, seed, progress
+                    )
+                }
+    summary = {
+        "model": model,
+        "head": head or classifier.encoder.head,
+        "feature": "+".join(teaching.feature),
+        "protocol": protocol,
+        "images": len(examples.labels),
+        "groups": len(examples.groups.unique()),
+        "ways": len(examples.names) if large or not ways else ways,
+        "episodes": rounds,
+        "seed": seed,
+    }
+    _print(summary, results, as_json)
+
+
+def _counts(text: str) -> list[int]:
+    parts = [part.strip() for part in text.split(",")]
+    if not all(part.isdecimal() and int(part) > 0 for part in parts):
+        raise InputError("--shots takes whole numbers above 0, such as 1,5.")
+    return [int(part) for part in parts]
+
+
+def _load(
+    classifier: FewShotClassifier,
+    pattern: str | None,
+    per_class: int,
+    seed: int,
+    advance: Advance,
+    source: Path,
+    episode: tuple[int, int | None] | None,
+) -> Teaching:
+    """Encoded with the views that the smallest episode, of (shots, ways), would be given."""
+    from core.classifier import views_for
+    from core.data.collection import at_most, open_collection
+    from core.fitted import ordered_classes
+    from demo.commands.labelled import describe_readable
+
+    with open_collection(source, patient_pattern=pattern) as collection:
+        for error in collection.skipped:
+            report_skipped(error)
+        entries = at_most(
+            random.Random(seed).sample(collection.entries, len(collection.entries)), per_class
+        )
+        classes = ordered_classes([entry.label for entry in entries])
+        views = views_for(episode[0] * (episode[1] or len(classes))) if episode else 1
+        return classifier.teaching(*describe_readable(classifier, entries, views, advance))
+
+
+def _print(summary: dict[str, Any], results: dict[int, dict[str, Any]], as_json: bool) -> None:
+    if as_json:
+        rows = [
+            {"shots": shots}
+            | {
+                name: {k: round(100 * v, 2) for k, v in asdict(e).items()}
+                for name, e in row.items()
+            }
+            for shots, row in results.items()
+        ]
+        print(json.dumps(summary | {"results": rows}))
+        return
+    print(", ".join(f"{name} {value}" for name, value in summary.items()))
+    for shots, row in results.items():
+        print(f"{shots}-shot  " + "  ".join(f"{name} {estimate}" for name, estimate in row.items()))

@@ -1,0 +1,137 @@
+"""One message from a browser: do what it asks, catch up, and say what to show."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from cachetools import TTLCache
+from pydantic import ConfigDict, ValidationError, validate_call
+
+from core.catalogue import HEADS
+from core.devices import describe_device
+from core.errors import FewsightError
+from core.projects.analysis import Step
+from demo.actions import ACTIONS
+from demo.config import Config
+from demo.example_sets import example_sets
+from demo.tabs import check, classify, explain, layers
+from demo.tabs.common import Content, Section, html
+from demo.transfers import Transfers
+from demo.visit import Visit
+from demo.workspace import Workspace
+
+_TABS = {"classify": classify, "explain": explain, "layers": layers, "check": check}
+_PROGRESS_SECONDS, _BOARD_SECONDS = 0.25, 2.0
+_ONLY_LOOKING = ("show", "select", "dismiss")
+
+_visits: TTLCache[tuple[Any, ...], Visit] = TTLCache(48, 3600)
+_visits_lock = threading.Lock()
+
+
+def visit_for(
+    key: tuple[Any, ...], config: Config, transfers: Transfers, workspace: Workspace
+) -> Visit:
+    """A visit that was dropped, or lost in a restart, carries on from the saved project."""
+    with _visits_lock:
+        visit = _visits[key] = _visits.get(key) or Visit(config, transfers, workspace)
+        if not hasattr(visit, "analysis") or not visit.project.folder.exists():
+            visit.switch_to(workspace.resume())
+    workspace.touch()
+    return visit
+
+
+def respond(visit: Visit, message: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """Batches of changed slots. They go out when the work pauses for long enough to be noticed."""
+    changed: dict[str, Any] = {}
+    last = time.monotonic()
+    for section in _sections(visit, message):
+        if isinstance(section, Content):
+            changed[section.slot] = section.value
+        waited = time.monotonic() - last > _PROGRESS_SECONDS
+        if isinstance(section, Step) and (waited or not section.total):
+            changed["status"] = html(visit, "status", step=section).value
+        elif not (waited and changed):
+            continue
+        yield _unsent(visit, changed)
+        changed, last = {}, time.monotonic()
+    changed["status"] = html(visit, "status", step=None).value
+    visit.download = ""
+    yield _unsent(visit, changed)
+
+
+def _sections(visit: Visit, message: dict[str, Any]) -> Iterator[Section]:
+    name = str(message.pop("action", ""))
+    visit.problem = ""
+    if name not in _ONLY_LOOKING:
+        visit.paused = False
+    if name != "stop":
+        visit.notices = []
+    yield from _reported(visit, _act(visit, name, message))
+    visit.turn += 1
+    turn = visit.turn
+    for section in _reported(visit, _show(visit)):
+        if visit.turn != turn:  # a newer message has taken over
+            return
+        yield section
+
+
+def _act(visit: Visit, name: str, arguments: dict[str, Any]) -> Iterator[Step]:
+    visit.view.tab = arguments.pop("tab", visit.view.tab)
+    visit.project.refresh()
+    if name in ACTIONS:
+        yield from _CHECKED[name](visit, **arguments) or ()
+
+
+def _show(visit: Visit) -> Iterator[Section]:
+    yield html(
+        visit,
+        "top",
+        projects=visit.workspace.projects(),
+        sets=example_sets(visit.config.example_folders, not visit.config.public_demo),
+        heads=HEADS,
+        device=describe_device(visit.config.device),
+    )
+    tab, drawn = _TABS[visit.view.tab], time.monotonic() - _BOARD_SECONDS + 2 * _PROGRESS_SECONDS
+    for step in () if visit.paused else _reported(visit, visit.analysis.catch_up()):
+        if tab is classify and time.monotonic() - drawn > _BOARD_SECONDS:
+            yield from classify.board(visit)
+            drawn = time.monotonic()
+        yield step
+    visit.notices += visit.analysis.take_notices()
+    for section in tab.sections(visit):
+        if visit.paused and isinstance(section, Step):
+            return
+        yield section
+
+
+def _reported(visit: Visit, sections: Iterator[Section]) -> Iterator[Section]:
+    try:
+        yield from sections
+    except FewsightError as error:
+        visit.problem = str(error)
+    except ValidationError:
+        visit.problem = "That value can't be used."
+    except OSError as error:
+        visit.problem = (
+            f"A file can't be read or written: {error.strerror}. Your saved work is safe."
+        )
+    except Exception:
+        logging.getLogger("fewsight").exception("Unexpected failure")
+        visit.problem = "Something went wrong inside Fewsight. Your work is saved; the terminal has the details."
+
+
+def _unsent(visit: Visit, changed: dict[str, Any]) -> dict[str, Any]:
+    fresh = {}
+    for slot, value in changed.items():
+        mark = str(hash(value if isinstance(value, str | None) else value.to_json()))
+        if visit.sent.get(slot) != mark:
+            visit.sent[slot], fresh[slot] = mark, value
+    return fresh
+
+
+_CHECKED = {
+    name: validate_call(action, config=ConfigDict(arbitrary_types_allowed=True))
+    for name, action in ACTIONS.items()
+}

@@ -1,0 +1,94 @@
+"""The page's frame: four tabs of slots, which `conversation` fills."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+
+from demo.api import add_endpoints
+from demo.config import Config
+from demo.guards import VISITOR_COOKIE
+from demo.transfers import Transfers
+
+_AT_ONCE = 6  # messages at work; the rest wait their turn, which bounds memory
+_BRIDGE = "window.fewsight.connect((message) => trigger('submit', message))"
+
+
+def build_page(config: Config, transfers: Transfers, root: Path) -> gr.Blocks:
+    slots: dict[str, Any] = {}
+
+    def html(*names: str, first: str = "") -> None:
+        for name in names:
+            slots[name] = gr.HTML(
+                first, elem_id=name, elem_classes="fs", apply_default_css=False, js_on_load=None
+            )
+
+    def plots(*names: str) -> None:
+        with gr.Row():
+            for name in names:
+                slots[name] = gr.Plot(
+                    show_label=False,
+                    visible=False,
+                    elem_id=name,
+                    elem_classes="fs-plot",
+                    min_width=380,
+                )
+
+    with gr.Blocks(title="Fewsight", analytics_enabled=False, fill_width=True) as page:
+        html("top", first="<header><h1>Fewsight</h1><p class='muted'>Starting…</p></header>")
+        html("status")
+        with gr.Tabs():
+            with gr.Tab("Classify", id="classify"), gr.Row():
+                with gr.Column(scale=2, min_width=340):
+                    html("classes")
+                with gr.Column(scale=4, min_width=420):
+                    html("queries", "detail", "results")
+            with gr.Tab("Explain", id="explain"):
+                html("explain")
+            with gr.Tab("Layers", id="layers"):
+                html("layers")
+                plots("layer_accuracy", "layer_weights")
+                html("layer_study")
+                plots("words")
+                plots("image_map")
+            with gr.Tab("Check", id="check"):
+                html("check")
+                plots("confusion", "learning")
+                html("check_images")
+                plots("roc")
+                html("check_more")
+        bridge = gr.HTML(js_on_load=_BRIDGE, elem_id="bridge")
+
+        def on_message(event: gr.EventData, request: gr.Request) -> Iterator[Any]:
+            # Imported here, so that the page opens while torch is still loading.
+            from demo.conversation import respond, visit_for
+            from demo.workspace import Workspace
+
+            browser = request.cookies.get(VISITOR_COOKIE) or str(request.session_hash)
+            owner = request.username or (browser if config.public_demo else "")
+            key = (root, owner, browser, request.session_hash)
+            visit = visit_for(key, config, transfers, Workspace(root, owner, browser))
+            for changed in respond(visit, dict(event._data)):
+                yield {
+                    slots[name]: _update(slots[name], value) for name, value in changed.items()
+                } or gr.skip()
+
+        bridge.submit(
+            on_message,
+            outputs=list(slots.values()),
+            api_visibility="private",
+            show_progress="hidden",
+            trigger_mode="multiple",
+            concurrency_limit=_AT_ONCE,
+        )
+        add_endpoints(config, transfers)
+    return page
+
+
+def _update(component: Any, value: Any) -> Any:
+    return (
+        gr.update(value=value, visible=value is not None)
+        if isinstance(component, gr.Plot)
+        else value
+    )
