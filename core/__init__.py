@@ -1,5 +1,6 @@
 """Fewsight: classify images from a few examples, and say when not to believe the answer."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,9 @@ if TYPE_CHECKING:
     from core.explain.explanation import Explanation
     from core.fitted import Prediction
     from core.projects.analysis import open_project
+
+# Both libraries read these when they are imported, and report to their makers otherwise.
+os.environ |= {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
 
 # Imported on first use: torch takes seconds to load, and `fewsight --help` needs none of it.
 _HOMES = {

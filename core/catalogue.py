@@ -2,7 +2,7 @@
 
 MODELS = {
     "default": "Start here. Quick on a laptop, and good on most images.",
-    "thorough": "The same network at higher resolution: slower, and usually a little more accurate.",
+    "thorough": "The same network at two resolutions: slower, and a little more accurate.",
     "residual": "Zou et al.'s small network with residual prediction. For studying that paper.",
     "three-stream": "Wang et al.'s three small networks. For studying that paper.",
 }

@@ -39,7 +39,8 @@ class FewShotClassifier:
     """Classifies images from a few labelled examples.
 
     Images are paths, PIL images, arrays or samples. `head` and `feature` default to what suits the
-    model; `words` and `knowledge` set up the knowledge head; `region` holds for every image that has none of its own. Weights load on first use.
+    model; `words` and `knowledge` set up the knowledge head; `region` holds for every image that
+    has none of its own. Weights load on first use.
     """
 
     def __init__(
@@ -195,8 +196,10 @@ class FewShotClassifier:
     def _choose_feature(self, described: Sequence[Described]) -> tuple[str, ...]:
         parts = self.encoder.widths
         if self.feature in (None, "auto"):
-            distant = "distant" in parts and self._distance(described).distant
-            return ("distant",) if distant else self.encoder.feature
+            distant = self.encoder.distant_feature
+            return (
+                distant if distant and self._distance(described).distant else self.encoder.feature
+            )
         chosen = str(self.feature).split("+")
         if not set(chosen) <= set(parts):
             raise InputError(f"This model's features are {', '.join(parts)}; join some with +.")

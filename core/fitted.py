@@ -150,7 +150,8 @@ class Fitted:
     def predictions(self, described: Sequence[Described]) -> list[Prediction]:
         descriptors = torch.stack([item.descriptors[0] for item in described])
         appearance = select_parts(descriptors, self.encoder.widths, self.encoder.appearance)
-        probabilities = self.logits(descriptors).softmax(1)
+        # Row by row, since a matrix product's last digits depend on how many rows it has.
+        probabilities = torch.cat([self.logits(row) for row in descriptors.split(1)]).softmax(1)
         similarity = self.place(self.features(descriptors)) @ self.example_places.T
         nearest = similarity.topk(min(_NEIGHBOURS, len(self.samples)))
         labels = self.examples.labels.tolist()
@@ -169,7 +170,7 @@ class Fitted:
                 confidence=shares[best],
                 probabilities=dict(zip(self.classes, shares, strict=True)),
                 neighbours=tuple(
-                    Neighbour(index, self.classes[labels[index]], value)
+                    Neighbour(index, self.classes[labels[index]], round(value, 3))
                     for index, value in zip(indices, values, strict=True)
                 ),
                 unsure=shares[best] < UNSURE_BELOW,

@@ -58,7 +58,7 @@ def _trained(path: Path, modified: int, device: torch.device) -> Encoder:
 @lru_cache(8)
 def _fused(name: str, device: torch.device) -> Encoder:
     backbone = load_backbone(DINOV2 if name in _RECIPES else name, device)
-    return FusedEncoder(backbone, _RECIPES.get(name) or Recipe.for_any(backbone))
+    return FusedEncoder(backbone, _RECIPES.get(name) or (Recipe.for_any(backbone),))
 
 
 def make_head(

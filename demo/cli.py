@@ -1,6 +1,5 @@
 """The `fewsight` command."""
 
-import os
 import sys
 
 import typer
@@ -19,7 +18,6 @@ for command in (classify, evaluate, train):
 
 
 def main() -> None:
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     try:
         app(prog_name="fewsight")
     except FewsightError as error:

@@ -119,7 +119,7 @@ def _reported(visit: Visit, sections: Iterator[Section]) -> Iterator[Section]:
         )
     except Exception:
         logging.getLogger("fewsight").exception("Unexpected failure")
-        visit.problem = "Something went wrong inside Fewsight. Your work is saved; the terminal has the details."
+        visit.problem = "Something went wrong. Your work is saved; the terminal has the details."
 
 
 def _unsent(visit: Visit, changed: dict[str, Any]) -> dict[str, Any]:
@@ -132,6 +132,6 @@ def _unsent(visit: Visit, changed: dict[str, Any]) -> dict[str, Any]:
 
 
 _CHECKED = {
-    name: validate_call(action, config=ConfigDict(arbitrary_types_allowed=True))
+    name: validate_call(config=ConfigDict(arbitrary_types_allowed=True))(action)
     for name, action in ACTIONS.items()
 }

@@ -91,7 +91,7 @@ class Download:
             names = [
                 name
                 for name in archive.namelist()
-                if name.endswith((".png", ".tif")) and "/." not in name
+                if name.endswith((".png", ".tif", ".jpg")) and "/." not in name
             ]
             for name in random.Random(0).sample(names, min(200, len(names))):
                 yield Path(name).parent.name, archive.read(name)

@@ -54,7 +54,11 @@ def shares(
     title: str, values: Mapping[str, float | None], axis: str, chance: float | None = None
 ) -> go.Figure:
     bars = go.Bar(
-        y=list(values.values()), marker_color=_ACCENT, textangle=0, texttemplate="%{y:.0%}", hoverinfo="skip"
+        y=list(values.values()),
+        marker_color=_ACCENT,
+        textangle=0,
+        texttemplate="%{y:.0%}",
+        hoverinfo="skip",
     )
     figure = _figure(title, [bars], _named(list(values)), _PERCENT | {"title": axis})
     return figure if chance is None else _with_chance(figure, chance)
@@ -88,8 +92,11 @@ def confusion(check: SelfCheck) -> go.Figure:
         hovertemplate="%{text} images: click to see them<extra></extra>",
         colorscale=[[0, "#e6f1f0"], [1, "#0b6b63"]],
         colorbar={"tickformat": ".0%", "thickness": 12},
-        zmin=0, zmax=1, xgap=2, ygap=2,
-    )  # fmt: skip
+        zmin=0,
+        zmax=1,
+        xgap=2,
+        ygap=2,
+    )
     title = "What is taken for what" + " (the most confused)" * (len(kept) < len(mistakes))
     y = _named(names) | {"title": "Your label", "autorange": "reversed"}
     return _figure(
@@ -103,19 +110,37 @@ def confusion(check: SelfCheck) -> go.Figure:
 
 def learning(curve: dict[int, Estimate], chance: float) -> go.Figure:
     line = go.Scatter(
-        x=list(curve), y=[e.mean for e in curve.values()], mode="lines+markers", line_color=_ACCENT,
-        error_y={"array": [e.margin for e in curve.values()]}, hovertemplate="%{y:.0%}<extra></extra>",
-    )  # fmt: skip
+        x=list(curve),
+        y=[e.mean for e in curve.values()],
+        mode="lines+markers",
+        line_color=_ACCENT,
+        error_y={"array": [e.margin for e in curve.values()]},
+        hovertemplate="%{y:.0%}<extra></extra>",
+    )
     x = {"title": "Examples per class", "tickvals": list(curve)}
     return _with_chance(_figure("How accuracy grows with examples", [line], x, _PERCENT), chance)
 
 
 def roc_curve(roc: Roc) -> go.Figure:
     traces = [
-        go.Scatter(x=[0, 1], y=[0, 1], mode="lines", line={"dash": "dot", "color": _INK}, name="chance"),
-        go.Scatter(x=roc.false_alarms.tolist(), y=roc.sensitivities.tolist(), mode="lines", line_color=_ACCENT, name="all thresholds"),
-        go.Scatter(x=[1 - roc.specificity], y=[roc.sensitivity], mode="markers", marker={"size": 14, "color": "#e8833a"}, name="your threshold"),
-    ]  # fmt: skip
+        go.Scatter(
+            x=[0, 1], y=[0, 1], mode="lines", line={"dash": "dot", "color": _INK}, name="chance"
+        ),
+        go.Scatter(
+            x=roc.false_alarms.tolist(),
+            y=roc.sensitivities.tolist(),
+            mode="lines",
+            line_color=_ACCENT,
+            name="all thresholds",
+        ),
+        go.Scatter(
+            x=[1 - roc.specificity],
+            y=[roc.sensitivity],
+            mode="markers",
+            marker={"size": 14, "color": "#e8833a"},
+            name="your threshold",
+        ),
+    ]
     x = _PERCENT | {"title": "False alarms (1 − specificity)", "range": [-0.04, 1]}
     y = _PERCENT | {"title": "Cases found (sensitivity)"}
     return _figure(f"ROC curve: area {roc.area:.2f}", traces, x, y, showlegend=True)
@@ -135,11 +160,18 @@ def image_map(
             "size": 11,
             "line": {"width": [0 if rows[i][3] else 2 for i in own]},
         }
-        traces.append(go.Scatter(
-            x=points[own, 0].tolist(), y=points[own, 1].tolist(), mode="markers", marker=marker,
-            name=_text(label), hoverinfo="text", customdata=[f"item {rows[i][0]}" for i in own],
-            text=[f"{_text(rows[i][1])}<br>{_text(rows[i][2])}" for i in own],
-        ))  # fmt: skip
+        traces.append(
+            go.Scatter(
+                x=points[own, 0].tolist(),
+                y=points[own, 1].tolist(),
+                mode="markers",
+                marker=marker,
+                name=_text(label),
+                hoverinfo="text",
+                customdata=[f"item {rows[i][0]}" for i in own],
+                text=[f"{_text(rows[i][1])}<br>{_text(rows[i][2])}" for i in own],
+            )
+        )
     bare = {"showticklabels": False}
     title = "A map of your images: ● examples, ○ classified. Alike images lie close."
     return _figure(title, traces, bare, bare, showlegend=not many, height=440)

@@ -28,17 +28,17 @@ class View(BaseModel):
     tab: Tab = "classify"
     selected: str = ""
     class_filter: str = ""
-    class_page: int = Field(0, ge=0)
+    class_page: int = Field(default=0, ge=0)
     unfolded: str = ""  # the class that shows all its examples
     order: Literal["added", "doubtful", "label", "name"] = "added"
     reviewing: bool = False
-    result_page: int = Field(0, ge=0)
+    result_page: int = Field(default=0, ge=0)
     include_base: bool = False
     target: str = ""
     rival: str = ""
     sharp: bool = True
-    opacity: float = Field(0.75, ge=0, le=1)
-    frame: int = Field(0, ge=0, le=7)
+    opacity: float = Field(default=0.75, ge=0, le=1)
+    frame: int = Field(default=0, ge=0, le=7)
     spot: tuple[float, float] | None = None
     for_all: bool = False
     blur_test: bool = False
@@ -46,8 +46,8 @@ class View(BaseModel):
     word_class: str = ""
     cell: tuple[int, int] | None = None
     positive: str = ""
-    threshold: float = Field(0.5, ge=0, le=1)
-    prevalence: float = Field(10, ge=0, le=100)
+    threshold: float = Field(default=0.5, ge=0, le=1)
+    prevalence: float = Field(default=10, ge=0, le=100)
     compare: bool = False
 
     def choose(self, name: str, value: Any) -> None:

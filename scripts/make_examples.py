@@ -42,7 +42,8 @@ def wobbly(
 ) -> np.ndarray:
     angles = np.linspace(0, 2 * np.pi, 180, endpoint=False)
     return radius * (
-        1 + sum(rng.normal(0, amount) * np.cos(n * angles + rng.uniform(0, 7)) for n in waves)
+        np.ones(180)
+        + sum(rng.normal(0, amount) * np.cos(n * angles + rng.uniform(0, 7)) for n in waves)
     )
 
 
@@ -85,7 +86,7 @@ def scan(rng: np.random.Generator, kind: str) -> np.ndarray:
     if kind == "spiky mass":
         radii *= wobbly(rng, 1, 0.09, range(7, 14))
     mass = blob(rng.normal(192, 22, 2), radii, 3)[..., 0]
-    speckle = cv2.GaussianBlur(rng.rayleigh(0.8, tissue.shape), (0, 0), 2, sigmaY=0.8)
+    speckle = cv2.GaussianBlur(rng.rayleigh(0.8, (DRAWN, DRAWN)), (0, 0), 2, sigmaY=0.8)
     return tissue * (1 - 0.85 * mass) * speckle * np.linspace(1.2, 0.7, DRAWN)[:, None]
 
 

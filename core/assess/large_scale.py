@@ -1,4 +1,4 @@
-"""Wang et al.'s protocol: many novel classes with few examples, beside well-stocked base classes."""
+"""Wang et al.'s protocol: novel classes with few examples, beside well-stocked base classes."""
 
 from dataclasses import dataclass, replace
 

@@ -7,7 +7,7 @@ _RANGE_SAMPLE = 2_000_000
 
 
 def to_rgb(frames: list[np.ndarray], *, invert: bool = False) -> list[np.ndarray]:
-    """Frames of (height, width[, 1 to 4 channels]). They share one scale, so a clip won't flicker."""
+    """Frames of (height, width[, 1 to 4 channels]), all put on one scale."""
     frames = [frame if frame.ndim == 3 else frame[..., None] for frame in frames]
     colours = [frame[..., : 3 if frame.shape[2] > 2 else 1] for frame in frames]
     if colours[0].dtype != np.uint8:

@@ -1,6 +1,6 @@
 """Everyday picture formats, animated ones included, through Pillow."""
 
-import importlib.util
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -43,7 +43,7 @@ def read_still(
 
 
 def read_heic(path: Path, at_least: int | None = None) -> Decoded:
-    if importlib.util.find_spec("pillow_heif") is None:
+    if find_spec("pillow_heif") is None:
         raise ValueError(
             "HEIC photos need an extra: run `pip install pillow-heif`, or save as JPEG"
         )

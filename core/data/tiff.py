@@ -19,7 +19,8 @@ _PLAIN = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.RGB, PHOTO
 
 def read_tiff(path: Path, at_least: int | None = None) -> Decoded:
     with tifffile.TiffFile(path) as tiff:
-        pages: list[Any] = [page for page in tiff.pages if not page.keyframe.is_reduced]
+        pages: list[Any] = list(tiff.pages)
+        pages = [page for page in pages if not page.keyframe.is_reduced]
         if not pages:
             raise ValueError("the TIFF file holds no picture")
         first = pages[0]

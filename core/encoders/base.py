@@ -55,6 +55,7 @@ class Encoder(ABC):
     size: int
     widths: dict[str, int]  # the descriptor's parts
     feature: tuple[str, ...]  # those that the head sees, unless the user chooses others
+    distant_feature: tuple[str, ...] = ()  # used instead far from the base domain, if there is one
     appearance: tuple[str, ...]  # those that tell one kind of image from another
     layers: tuple[str, ...]  # early to late
     streams: dict[str, tuple[str, ...]]  # each network's layers that heatmaps draw on

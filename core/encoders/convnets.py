@@ -96,7 +96,7 @@ class ConvNet(nn.Module):
     def __init__(self, architecture: str, width: int, frames: int = 1) -> None:
         super().__init__()
         blocks, self.widths = ARCHITECTURES[architecture](width)
-        self.blocks = nn.ModuleList(blocks).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.blocks = nn.ModuleList(blocks).to(memory_format=torch.channels_last)
         last = self.widths[-1]
         self.frames = frames
         self.temporal = nn.Conv3d(last, last, (frames, 1, 1)) if frames > 1 else None

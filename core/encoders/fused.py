@@ -1,4 +1,4 @@
-"""Both papers' ideas on a frozen backbone: mid-level layers, pooled whole and over the foreground."""
+"""Both papers' ideas on a frozen backbone: mid-level layers, whole and over the foreground."""
 
 import hashlib
 from dataclasses import dataclass
@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from core.encoders.backbones import Backbone, Tokens
+from core.data.sample import squares
+from core.encoders.backbones import Backbone, Tokens, TransformerBackbone
 from core.encoders.base import Clip, Encoder, Layer, Trace, mean_per_clip
 from core.encoders.descriptors import LAYOUT, join_parts
 from core.encoders.pooling import (
@@ -24,71 +25,85 @@ _POOLING_VERSION = 1  # raise it whenever a change here, in pooling or in views 
 
 @dataclass(frozen=True)
 class Recipe:
-    """Layers count from 1. Saliency comes from the last of `foreground`."""
+    """Which layers to pool, and how. Layers count from 1."""
 
     size: int
     whole: tuple[int, ...]
     foreground: tuple[int, ...]
+    saliency: int
 
     @property
     def layers(self) -> tuple[int, ...]:
-        return tuple(sorted({*self.whole, *self.foreground}))
+        return tuple(sorted({*self.whole, *self.foreground, self.saliency}))
 
     @classmethod
     def for_any(cls, backbone: Backbone) -> "Recipe":
-        last = backbone.depth
-        return cls(backbone.size, (last // 2 + 1, last), (max(1, round(last * 5 / 6)),))
+        last, late = backbone.depth, max(1, round(backbone.depth * 5 / 6))
+        return cls(backbone.size, tuple(sorted({last // 2 + 1, last})), (late,), late)
 
 
-DEFAULT = Recipe(size=154, whole=(6, 10), foreground=(10,))
-THOROUGH = Recipe(size=224, whole=(6, 10, 12), foreground=(8, 10))
+DEFAULT = (Recipe(size=154, whole=(6, 10), foreground=(10,), saliency=10),)
+THOROUGH = (*DEFAULT, Recipe(size=224, whole=(6, 12), foreground=(8, 12), saliency=10))
 
 
 class FusedEncoder(Encoder):
+    """One forward pass per recipe, the largest last. Names from the others carry their size."""
+
     head = "ridge"
     views = VIEWS
 
-    def __init__(self, backbone: Backbone, recipe: Recipe) -> None:
-        self.backbone, self.recipe = backbone, recipe
-        self.device, self.size = backbone.device, recipe.size
-        identity = f"{backbone.fingerprint} {recipe} {_POOLING_VERSION}"
+    def __init__(self, backbone: Backbone, recipes: tuple[Recipe, ...]) -> None:
+        self.backbone, self.recipes = backbone, recipes
+        self.device, self.size = backbone.device, recipes[-1].size
+        identity = f"{backbone.fingerprint} {recipes} {_POOLING_VERSION}"
         self.fingerprint = hashlib.sha256(identity.encode()).hexdigest()[:16]
-        depth = max(recipe.layers)
-        self.layers = tuple(f"{backbone.layer_word}{n}" for n in range(1, depth + 1))
+        passes = [self._layer_names(recipe) for recipe in recipes]
+        self.layers = tuple(name for names in reversed(passes) for name in names)
         # A transformer's last patches don't reach its class token, so heatmaps stop one short.
-        last = depth - (backbone.layer_word == "block")
-        self.streams = {"original": self.layers[depth // 4 : last]}
-        blank = np.zeros((1, self.size, self.size, 3), np.uint8)
-        parts = self._parts(backbone.tokens(blank, recipe.layers), [Clip(blank)])
+        end = -1 if isinstance(backbone, TransformerBackbone) else None
+        self.streams = {"original": tuple(n for ns in passes for n in ns[len(ns) // 4 : end])}
+        blank = [Clip(np.zeros((1, self.size, self.size, 3), np.uint8))]
+        parts = self._parts(self._tokens(blank), blank)
         self.widths = {name: part.shape[1] for name, part in parts.items()}
         self.feature = tuple(self.widths)
-        self.appearance = self.feature[: len(recipe.whole)]
+        self.appearance = self.feature[: len(recipes[0].whole)]
 
     def describe(self, clips: list[Clip]) -> Tensor:
-        frames = np.concatenate([clip.frames for clip in clips])
-        return self._pool(self.backbone.tokens(frames, self.recipe.layers), clips)
+        return self._pool(self._tokens(clips), clips)
 
     def trace_clip(self, clip: Clip) -> Trace:
-        pixels = self.backbone.pixels(clip.frames).requires_grad_(torch.is_grad_enabled())
-        activations = self.backbone.activations(pixels, len(self.layers))
-        tokens = [self.backbone.read(activation) for activation in activations]
-        layers = {
-            name: Layer(activation, self.backbone.grid, read.summary.detach())
-            for name, activation, read in zip(self.layers, activations, tokens, strict=True)
-        }
-        return Trace(self._pool([tokens[n - 1] for n in self.recipe.layers], [clip])[0], layers)
+        layers, passes = {}, []
+        for recipe in self.recipes:
+            pixels = self.backbone.pixels(squares(clip.frames, recipe.size))
+            pixels.requires_grad_(torch.is_grad_enabled())
+            activations = self.backbone.activations(pixels, max(recipe.layers))
+            tokens = [self.backbone.read(activation) for activation in activations]
+            for name, raw, read in zip(self._layer_names(recipe), activations, tokens, strict=True):
+                layers[name] = Layer(raw, self.backbone.grid, read.summary.detach())
+            passes.append([tokens[n - 1] for n in recipe.layers])
+        return Trace(self._pool(passes, [clip])[0], layers)
 
-    def _pool(self, tokens: list[Tokens], clips: list[Clip]) -> Tensor:
-        rows = join_parts(self._parts(tokens, clips))
+    def _layer_names(self, recipe: Recipe) -> list[str]:
+        prefix = "" if recipe.size == self.size else f"{recipe.size}px-"
+        return [f"{prefix}{self.backbone.layer_word}{n + 1}" for n in range(max(recipe.layers))]
+
+    def _tokens(self, clips: list[Clip]) -> list[list[Tokens]]:
+        frames = np.concatenate([clip.frames for clip in clips])
+        return [self.backbone.tokens(squares(frames, r.size), r.layers) for r in self.recipes]
+
+    def _pool(self, passes: list[list[Tokens]], clips: list[Clip]) -> Tensor:
+        rows = join_parts(self._parts(passes, clips))
         return mean_per_clip(rows, [len(clip.frames) for clip in clips]).cpu()
 
-    def _parts(self, tokens: list[Tokens], clips: list[Clip]) -> dict[str, Tensor]:
-        layer = dict(zip(self.recipe.layers, tokens, strict=True))
-        weights = _patch_weights(layer[self.recipe.foreground[-1]].patches.detach(), clips)
-        parts = {self.layers[n - 1]: layer[n].summary for n in self.recipe.whole}
-        for n in self.recipe.foreground:
-            parts[f"{self.layers[n - 1]}-foreground"] = texture_pool(layer[n].patches, weights)
-        return parts | {LAYOUT: layout_pool(tokens[0].patches)}
+    def _parts(self, passes: list[list[Tokens]], clips: list[Clip]) -> dict[str, Tensor]:
+        parts = {}
+        for recipe, tokens in zip(self.recipes, passes, strict=True):
+            layer, names = dict(zip(recipe.layers, tokens, strict=True)), self._layer_names(recipe)
+            weights = _patch_weights(layer[recipe.saliency].patches.detach(), clips)
+            parts |= {names[n - 1]: layer[n].summary for n in recipe.whole}
+            for n in recipe.foreground:
+                parts[f"{names[n - 1]}-foreground"] = texture_pool(layer[n].patches, weights)
+        return parts | {LAYOUT: layout_pool(passes[-1][0].patches)}
 
 
 def _patch_weights(patches: Tensor, clips: list[Clip]) -> Tensor:

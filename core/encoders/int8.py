@@ -91,7 +91,7 @@ class Int8Blocks:
             opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)],
             ir_version=9,
         )
-        onnxruntime.disable_telemetry_events()
+        onnxruntime.disable_telemetry_events()  # in case the caller imported it before us
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # an image per core beats all cores on each image
         self._session = onnxruntime.InferenceSession(

@@ -109,7 +109,9 @@ class ResidualNet(nn.Module):
         return weight.abs() if self.settings.absolute else weight
 
     def nearest(self, features: Tensor, own: Tensor | None = None) -> Tensor:
-        splits, count = self.settings.splits, self.settings.neighbours
+        # With few base classes, the same few would otherwise rebuild every image.
+        count = min(self.settings.neighbours, max(1, len(self.prototypes) // 4))
+        splits = self.settings.splits
         return nearest_prototypes(features.detach(), self.prototypes.detach(), splits, count, own)
 
     def forward(self, pixels: Tensor) -> list[Tensor]:

@@ -34,7 +34,11 @@ class TrainedEncoder(Encoder):
         self.has_streams = isinstance(self.network, ThreeStreamNet)
         self.head = "knowledge" if self.has_streams else "prototypes"
         self.layers, self.streams = BLOCKS, {"original": BLOCKS[1:]}
-        if self.has_streams:
+        if not self.has_streams:
+            # Only the last block sees motion, so a network for clips always includes it.
+            motion = BLOCKS[-1:] if self.network.settings.frames > 1 else ()
+            self.feature, self.distant_feature = ("near", *motion), ("distant", *motion)
+        else:
             self.layers += tuple(f"{stream}-{block}" for stream in STREAMS[1:] for block in BLOCKS)
             self.streams = {s: self.layers[4 * i + 1 : 4 * i + 4] for i, s in enumerate(STREAMS)}
         blank = torch.zeros(

@@ -35,7 +35,7 @@ class Activations:
         return onto_image(unit_range(values[None])[0].numpy(), self.sample).clip(0, 1)
 
     def colours(self, layer: str) -> np.ndarray:
-        """uint8 (height, width, 3): the patches' three main components. Alike patches, alike colours."""
+        """uint8 (height, width, 3): the patches' three main components, as red, green, blue."""
         grid = self.grids[layer]
         components = principal_components(grid.flatten(0, 1), 3).T.unflatten(1, grid.shape[:2])
         planes = [onto_image(plane.numpy(), self.sample) for plane in unit_range(components)]

@@ -1,4 +1,4 @@
-"""A test of a heatmap: does blurring its hottest part cost more confidence than blurring elsewhere?"""
+"""Does blurring a heatmap's hottest part cost more confidence than blurring elsewhere?"""
 
 from collections.abc import Hashable
 from dataclasses import dataclass

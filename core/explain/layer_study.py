@@ -55,7 +55,7 @@ class LayerStudy:
         ).accuracy
 
     def channels(self, layer: str, count: int = 3, spots: int = 4) -> list[Channel]:
-        """Those whose strongest response differs most between classes, for its spread within them."""
+        """Those whose strongest response differs most between classes, and least within."""
         peaks, labels = self.profiles[layer][:, 1], self.examples.labels
         means = class_means(peaks, labels, len(self.examples.names))
         within = (peaks - means[labels]).square().mean(0)
@@ -94,7 +94,7 @@ def _sampled(examples: Examples) -> Tensor:
 
 @torch.no_grad()
 def _profile(encoder: Encoder, sample: Sample) -> dict[str, np.ndarray]:
-    """Per layer, (5, channels): the summary, the strongest response, and its frame, row and column."""
+    """Per layer, (5, channels): the summary, the peak, and the peak's frame, row and column."""
     keys = {layer: descriptor_key(sample, encoder, layer) for layer in encoder.layers}
     found = {
         n: row for n, key in keys.items() if (row := _profiles.get_descriptor(key)) is not None

@@ -1,4 +1,4 @@
-"""For `residual`: how an image is rebuilt from base classes, and what is left (Zou et al., Fig. 5)."""
+"""How `residual` rebuilds an image from base classes, and what is left (Fig. 5)."""
 
 from collections import Counter
 from dataclasses import dataclass

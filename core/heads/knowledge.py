@@ -115,11 +115,16 @@ class KnowledgeHead(Head):
         generator = torch.Generator().manual_seed(0)
         odds = 1 / labels.bincount()[labels]
         # Half of each batch is novel, which oversamples the novel classes.
-        draws = torch.cat([
-            torch.multinomial(odds * side, _STEPS * half, True, generator=generator).view(_STEPS, half)
-            for side in (~self.is_base[labels], self.is_base[labels])
-            if side.any()
-        ], 1)  # fmt: skip
+        draws = torch.cat(
+            [
+                torch.multinomial(odds * side, _STEPS * half, True, generator=generator).view(
+                    _STEPS, half
+                )
+                for side in (~self.is_base[labels], self.is_base[labels])
+                if side.any()
+            ],
+            1,
+        )
         base_names = self.base_names
         similarity = (
             torch.from_numpy(self.words.similarities(self.names, base_names))

@@ -1,4 +1,4 @@
-"""Telling whether classes differ by side or orientation, in which case turned views would mislead."""
+"""Whether classes differ by side or orientation, in which case turned views would mislead."""
 
 import math
 from dataclasses import replace
@@ -26,8 +26,8 @@ def trusted(examples: Examples) -> Examples:
     turns = [view for view, turned in enumerate(examples.turned) if turned]
     swaps = swapped_classes(examples, turns[:3]) if turns else {}
     if len(turns) >= 2 and not swaps:
-        descriptors = examples.descriptors[..., : -examples.widths[-1]]
-        return replace(examples, descriptors=descriptors, widths=examples.widths[:-1])
+        placeless = examples.descriptors[..., : -examples.widths[-1]]
+        return replace(examples, descriptors=placeless, widths=examples.widths[:-1])
     upright = examples.descriptors[:, ~torch.tensor(examples.turned)]
     descriptors, labels, groups = [upright], [examples.labels], [examples.groups]
     for view, partners in swaps.items():
@@ -52,18 +52,22 @@ def swapped_classes(examples: Examples, turns: list[int]) -> dict[int, Tensor]:
     means = class_means(original, labels, classes)
     apart = torch.cdist(means, means).fill_diagonal_(0)
     needed = _EVIDENCE + 0.45 * math.log(math.comb(classes, 2))
-    kept = examples.descriptors.mean(1)[:, : -examples.widths[-1]]
-    unturned = _separation(kept - kept.mean(0), examples, 1).relu()
-    swaps = {}
-    for view, other in zip(turns, turned, strict=True):
-        # What the turn changes must tell two classes apart, and nothing else may.
-        evidence = _separation(original - other, examples, 0) - unturned
+    misses = []
+    for other in turned:
+        # What the turn changes must tell two classes apart, and what it keeps must not.
+        kept = (original + other)[:, : -examples.widths[-1]]
+        evidence = _separation(original - other, examples, 0)
+        evidence -= _separation(kept - kept.mean(0), examples, 1).relu()
         # With one example there is nothing to hold out, but a plain mirror image still shows.
-        lands_on = torch.cdist(class_means(other, labels, classes), means) < _CLOSER * apart
-        best, partners = (evidence + 10 * lands_on).max(1)
-        if (best > needed).any():
-            swaps[view] = torch.where(best > needed, partners, -1)
-    return swaps
+        miss = torch.cdist(class_means(other, labels, classes), means)
+        misses.append(miss.where((evidence > needed) | (miss < _CLOSER * apart), torch.inf))
+    closest, choice = torch.cat(misses, 1).min(1)
+    turn = torch.where(closest.isfinite(), choice // classes, -1)
+    return {
+        view: torch.where(turn == index, choice % classes, -1)
+        for index, view in enumerate(turns)
+        if (turn == index).any()
+    }
 
 
 def _separation(rows: Tensor, examples: Examples, intercept: float) -> Tensor:

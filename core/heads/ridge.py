@@ -13,7 +13,6 @@ from core.heads.scaling import Scaling
 _PENALTY = 0.5
 _PENALTY_WITHOUT_VIEWS = 0.2
 _VIEW_GAIN = 4.0  # exaggerates what the views change, so that the head learns to ignore it
-_NOISE_SHARE = 0.6  # of the correction for small classes; all of it overshoots
 
 
 class RidgeHead(Head):
@@ -28,7 +27,8 @@ class RidgeHead(Head):
         labels, classes = examples.labels, len(examples.names)
         self.scaling = Scaling.of(examples)
         rows = self.scaling(examples.descriptors)
-        means = rows.mean(1)
+        centre = class_means(rows.mean(1), labels, classes).mean(0)  # normalising moved it
+        means = rows.sub_(centre).mean(1)
         rows = torch.lerp(means[:, None], rows, _VIEW_GAIN).flatten(0, 1)
         penalty = _PENALTY * views if views > 1 else _PENALTY_WITHOUT_VIEWS
         importance = (count / classes / examples.counts / penalty)[labels].repeat_interleave(views)
@@ -39,15 +39,16 @@ class RidgeHead(Head):
         # query shares. In a small class that part is larger, so it is taken out of the bias.
         dual = (importance[:, None] * (targets - rows @ self.weights)).view(count, views, -1).sum(1)
         scatter = means - class_means(means, labels, classes)[labels]
-        noise = _NOISE_SHARE * scatter.square().sum() / max(count - classes, 1)
-        self.bias = -class_means(means @ self.weights - noise * dual, labels, classes).mean(0)
+        share = 0.5 + 0.45 / views  # views teach the head to ignore some of that noise
+        noise = share * scatter.square().sum() / max(count - classes, 1)
+        self.bias = noise * class_means(dual, labels, classes).mean(0) - centre @ self.weights
 
     def scores(self, descriptors: Tensor) -> Tensor:
         return self.scaling(descriptors) @ self.weights + self.bias
 
 
 def _solve(rows: Tensor, targets: Tensor, importance: Tensor) -> Tensor:
-    """Minimises the weighted squared error plus the squared weights, in the smaller of two forms."""
+    """Minimises weighted squared error plus squared weights, in the smaller of two forms."""
     root = importance.sqrt()[:, None]
     rows, targets = rows * root, targets * root
     dual = len(rows) <= rows.shape[1]

@@ -50,7 +50,9 @@ class WordVectors:
             spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", synonym)
             words = re.findall(r"[^\W\d_]+", spaced)
             telling = [word for word in words if len(word) > 1 and word.lower() not in _FILLER]
-            phrase = self._known("_".join(words)) if telling else None
+            phrase = (
+                self._known("_".join(words)) or self._known("".join(words)) if telling else None
+            )
             keys = [phrase] if phrase else [key for word in telling if (key := self._known(word))]
             if keys:
                 return np.asarray(self._vectors.get_mean_vector(keys, post_normalize=True))

@@ -1,4 +1,4 @@
-"""A project's folder of pictures. They are written from bare pixels, so they hold no identifiers."""
+"""A project's pictures. They are written from bare pixels, so they hold no identifiers."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""What a project holds, besides pixels. These fields are the stored format: see docs/projects.md."""
+"""What a project holds, besides pixels. These fields are the format in docs/projects.md."""
 
 from typing import Annotated, Literal
 

@@ -203,7 +203,8 @@ class Project:
 
 def peek(folder: Path) -> tuple[str, int]:
     """A project's name and number of images, without loading it."""
-    query = "SELECT json_extract(value, '$.name'), (SELECT count(*) - 1 FROM records) FROM records WHERE key = ?"
+    query = """SELECT json_extract(value, '$.name'), (SELECT count(*) - 1 FROM records)
+               FROM records WHERE key = ?"""
     try:
         with closing(sqlite3.connect(folder / DATABASE, 30)) as database:
             return database.execute(query, (_SETUP,)).fetchone() or ("", 0)

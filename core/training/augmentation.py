@@ -49,4 +49,6 @@ def _field_of_view(draws: Tensor, side: int) -> Tensor:
     """
     line = torch.linspace(-1, 1, side, device=draws.device)
     bumps = functional.interpolate(draws[:, 1:].view(-1, 1, 6, 6) - 0.5, side, mode="bilinear")
-    return torch.hypot(line[:, None], line) + 0.7 * bumps < 0.8 + 0.9 * draws[:, 0].view(-1, 1, 1, 1)
+    return torch.hypot(line[:, None], line) + 0.7 * bumps < 0.8 + 0.9 * draws[:, 0].view(
+        -1, 1, 1, 1
+    )

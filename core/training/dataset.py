@@ -34,7 +34,7 @@ def prepare(
     detector: SaliencyDetector | None,
     progress: Progress,
 ) -> list[UnreadableError]:
-    """Decode into `target`.npy and `target`.json, unless that has been done. Returns what failed."""
+    """Decode into `target`.npy and `target`.json, unless that is done. Returns what failed."""
     if target.with_suffix(".json").exists():
         return []
 

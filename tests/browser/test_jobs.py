@@ -1,0 +1,233 @@
+"""The three users' jobs, in Chromium."""
+
+import base64
+import csv
+import shutil
+
+import numpy as np
+import pytest
+import tifffile
+
+from core import open_project, read_image
+from core.assets import ASSETS
+from tests.pictures import CAT, CELLS, TEXTURES, noise, save, split
+from tests.serving import Server, Visitor
+
+
+def rows_of(path):
+    return list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
+
+
+def teach(user, cells):
+    user.click("text=+ Add a class")
+    for number, name in enumerate(dict.fromkeys(cells[1])):
+        user.enter(f".class-name >> nth={number}", name)
+        user.upload(f".class-card >> nth={number}", [f for f in cells[0] if f.parent.name == name])
+
+
+def test_a_clinician_teaches_classifies_and_carries_on_tomorrow(
+    browser, tmp_path, classifier, cells
+):
+    (tmp_path / "notes.png").write_text("not a picture")
+    with Server(tmp_path) as server:
+        user = Visitor(browser, server.url)
+        teach(user, cells)
+        user.upload("#query-drop", [*cells[2], CAT, tmp_path / "notes.png"])
+        assert "notes.png: it is not an image" in user.text("#status")
+        assert "Unlike your examples" in user.text(".tile >> nth=12")
+        rows, expected = (
+            rows_of(user.download("Download CSV")),
+            classifier.classify([*cells[2], CAT]),
+        )
+        assert [row["outcome"] for row in rows] == [answer.outcome for answer in expected]
+        assert [float(row["confidence"]) for row in rows] == pytest.approx(
+            [a.confidence for a in expected], abs=0.01
+        )
+        assert not list(tmp_path.glob("cache/fewsight/transfers/*/uploads/*/*"))
+        server.process.kill()
+    with server:
+        user.page.reload()
+        assert rows_of(user.download("Download CSV")) == rows
+        other = Visitor(browser, server.url)
+        other.page.wait_for_selector("text=Carry on where you left off")
+        assert other.count(".tile") == 0
+        other.click(".choices button:has-text('25 images')")
+        assert other.count(".tile") == 13
+        saved = shutil.copy(user.download("Save as a file", "Project"), tmp_path / "a.fewsight")
+        assert open_project(saved).predict(cells[2]) == cells[3]
+        user.page.on("dialog", lambda dialog: dialog.accept())
+        user.menu("Project", "Delete")
+        assert not list(tmp_path.glob("projects/**/*.png"))
+        user.upload("#query-drop", [saved])
+        assert rows_of(user.download("Download CSV")) == rows
+    assert not list(tmp_path.glob("cache/fewsight/transfers/*"))
+    assert all(path.stat().st_mode & 0o077 == 0 for path in tmp_path.glob("projects/**/*"))
+
+
+def test_a_laboratory_reviews_corrects_undoes_and_exports(user, tmp_path):
+    queries = []
+    for folder in (CELLS, TEXTURES, ASSETS / "examples" / "scans"):
+        examples, _, some, _ = split(folder, shots=2)
+        queries += some[::2]
+        for file in examples:
+            save(read_image(file), tmp_path / "lab" / file.parent.name / file.name)
+    user.upload("#collection", tmp_path / "lab", folder=True)
+    assert user.count(".class-card") == 8
+    user.upload("#query-drop", [*queries, save(noise(0), tmp_path / "odd.png")])
+    before = rows_of(user.download("Download CSV"))
+    user.click("text=Review doubtful")
+    assert (
+        "odd.png" in user.text(".review >> nth=0") and user.count(".review >> nth=0 >> .thumb") == 4
+    )
+    user.choose(".review select", "brick")
+    user.click(".review button:has-text('✓')")
+    reviewed = [row for row in rows_of(user.download("Download CSV")) if row["person_label"]]
+    assert len(reviewed) == 2 and reviewed[0]["person_label"] == reviewed[0]["label"]
+    assert (reviewed[1]["person_label"], reviewed[1]["label"]) == ("brick", before[-1]["label"])
+    user.tab("Check")
+    assert sum(map(int, user.page.locator("#check td:nth-child(2)").all_inner_texts())) == 16
+    user.tab("Classify")
+    user.click("#undo")
+    user.click("#undo")
+    assert rows_of(user.download("Download CSV")) == before
+    named, anonymous = (
+        user.download(text, "Report").read_text() for text in ("With file", "Without file")
+    )
+    assert "odd.png" in named and "odd.png" not in anonymous and ".jpg" not in anonymous
+    assert anonymous.count('alt="Heatmap"') == 17 and "http" not in anonymous.split("base64")[0]
+
+
+def test_a_teacher_shows_why(user):
+    user.click(".choices >> text=Synthetic ultrasound")
+    user.click(".tile")
+    user.click("button:text-is('Explain') >> nth=-1")
+    heatmap = user.page.locator("img[alt=Heatmap]")
+    first = heatmap.get_attribute("src")
+    user.click("text=Grad-CAM")
+    assert heatmap.get_attribute("src") != first
+    user.click("text=Run the blur test")
+    assert "starts at" in user.text("#blur-verdict")
+    user.click("[data-pointable]")
+    assert user.count("text=likeness") == 5
+    with user.page.expect_download() as started:
+        user.page.click("text=Save PNG >> nth=3")
+    assert read_image(started.value.path()).shape == (384, 384, 3)
+    user.click("text=Apply the next box")
+    with user.waiting():
+        picture = user.page.locator("[data-pointable]")
+        picture.drag_to(
+            picture, source_position={"x": 30, "y": 30}, target_position={"x": 280, "y": 280}
+        )
+    assert "before your last change" in user.text("#region-effect") and "your box" in user.text(
+        "#explain"
+    )
+    user.tab("Layers")
+    assert "distant" in user.text("#domain") and user.count(".channel") == 3
+    user.page.wait_for_selector("#layer_accuracy .bars")
+    user.page.wait_for_selector("#image_map .point")
+
+
+def test_a_researcher_checks_and_compares(user, tmp_path):
+    examples, _, queries, _ = split(ASSETS / "examples" / "scans", shots=3)
+    for name, files in (("taught", examples), ("test", queries)):
+        (tmp_path / f"{name}.csv").write_text(
+            "file;label\n" + "".join(f"{f.name};{f.parent.name}\n" for f in files)
+        )
+    user.upload("#collection", [*examples, tmp_path / "taught.csv"])
+    user.tab("Check")
+    user.upload("#test-drop", [*queries, tmp_path / "test.csv"])
+    assert "on 8 test images" in user.text("#check")
+    user.enter("[aria-label=Prevalence]", "0")
+    assert "negative one 100%" in user.text("#screening")
+    with user.waiting():
+        matrix = user.page.locator("#confusion .nsewdrag")
+        matrix.hover(position={"x": 30, "y": 30})
+        matrix.click(position={"x": 32, "y": 32}, delay=100)
+    assert user.count("#cell .thumb") >= 3
+    user.enter("[aria-label='Patient pattern']", r"-(\d+)")
+    assert "6 examples, from 3 patients" in user.text("#check_more")
+    user.click("text=Compare the models")
+    assert user.count("#models td:has-text('%')") == 8
+    user.menu("Model", "three small networks")
+    user.tab("Explain")
+    assert user.count("img[alt$=stream]") == 3
+    user.tab("Layers")
+    user.page.wait_for_selector("#words .bars")
+    user.menu("Model", "residual prediction")
+    user.choose("#domain select", "near")
+    assert "near-domain feature is in use" in user.text("#domain") and "left over" in user.text(
+        "#layers"
+    )
+
+
+def test_paste_camera_clips_moving_and_removing(user, tmp_path):
+    card = ".class-card >> nth=0"
+    user.page.hover(card)
+    with user.waiting():
+        user.page.evaluate(
+            """(data) => {
+                const clipboardData = new DataTransfer();
+                const bytes = Uint8Array.from(atob(data), (c) => c.charCodeAt(0));
+                clipboardData.items.add(new File([bytes], "a.png"));
+                document.body.dispatchEvent(new ClipboardEvent("paste", { clipboardData }));
+            }""",
+            base64.b64encode(CAT.read_bytes()).decode(),
+        )
+    user.page.click(f"{card} >> text=Camera")
+    user.click("text=Take a picture")
+    user.page.click("dialog >> text=Done")
+    assert user.count(f"{card} >> .thumb") == 2
+    user.click(f"{card} >> .thumb")
+    user.choose(".detail select", "Class B")
+    tifffile.imwrite(tmp_path / "stack", np.stack([noise(n) for n in range(3)]), photometric="rgb")
+    user.upload("#query-drop", [tmp_path / "stack"])
+    assert "clip or stack" in user.text("#status")
+    user.tab("Explain")
+    user.enter("#explain input[type=range]", "2")
+    assert "Frame 3 of the 3" in user.text("#explain")
+    user.tab("Classify")
+    user.click(f"{card} >> .remove")
+    assert "at least two classes" in user.text("#results")
+    user.click("[aria-label='Remove this class']")
+    assert user.page.input_value(".class-name") == "Class B"
+
+
+def test_stop_and_continue(user, cells, tmp_path):
+    user.click(".choices >> text=Textures")
+    many = [save(noise(n), tmp_path / f"{n}.png") for n in range(400)]
+    user.page.set_input_files("#query-drop input >> nth=0", many)
+    user.page.wait_for_selector("#status >> text=Classifying")
+    user.click("#status >> text=Stop")
+    assert "images are waiting" in user.text("#results")
+    user.click("text=Continue")
+    assert len(rows_of(user.download("Download CSV"))) == 422
+
+
+def test_names_stay_text(user, cells, tmp_path):
+    name = "<img src=x id=live>${document.title='ran'}{{x}}`@children"
+    user.click(".choices >> text=Textures")
+    user.enter(".class-name", name)
+    user.upload("#query-drop", [shutil.copy(TEXTURES / "brick" / "brick-12.jpg", tmp_path / name)])
+    assert name in user.text("#counts") and name in user.text(".detail .file")
+    for tab in ("Explain", "Check", "Layers"):
+        user.tab(tab)
+    user.page.wait_for_selector("#image_map .legendtext:has-text('<img src=x')")
+    assert user.count("#live") == 0 and user.page.title() == "Fewsight"
+    user.tab("Classify")
+    assert "<img src=x" not in user.download("With file", "Report").read_text()
+
+
+def test_logins_keep_work_apart(browser, tmp_path):
+    (tmp_path / "logins").write_text("one:first secret\ntwo:second secret\n")
+    with Server(tmp_path, f"--logins={tmp_path / 'logins'}") as server:
+        for name, secret, earlier in (
+            ("one", "first", 0),
+            ("two", "second", 0),
+            ("one", "first", 1),
+        ):
+            user = Visitor(browser, server.url)
+            user.page.fill("input[type=text]", name)
+            user.page.fill("input[type=password]", f"{secret} secret")
+            user.page.click("button:has-text('Login')")
+            user.upload(".class-card >> nth=0", [CAT])
+            assert user.count("#project-menu .entry") == earlier

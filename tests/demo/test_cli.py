@@ -1,0 +1,109 @@
+import csv
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from demo.cli import main
+from tests.pictures import CAT, CELLS, TEXTURES, VERSION_1
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["fewsight", *map(str, arguments)])
+        with pytest.raises(SystemExit) as exit:
+            main()
+        return exit.value.code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def examples(tmp_path, cells):
+    for file in cells[0]:
+        (tmp_path / "examples" / file.parent.name).mkdir(parents=True, exist_ok=True)
+        shutil.copy(file, tmp_path / "examples" / file.parent.name)
+    return tmp_path / "examples"
+
+
+def test_classify_agrees_with_python_and_carries_on_past_bad_files(
+    run, examples, classifier, cells
+):
+    (examples / "sickle" / "notes.png").write_text("not a picture")
+    code, out, err = run("classify", examples, *cells[2], "gone.png", CAT)
+    rows, expected = list(csv.DictReader(out.splitlines())), classifier.classify([*cells[2], CAT])
+    assert code == 0 and out.startswith("file,label,confidence,")
+    assert [(row["label"], row["outcome"]) for row in rows] == [
+        (p.label, p.outcome) for p in expected
+    ]
+    assert [float(r["confidence"]) for r in rows] == pytest.approx(
+        [p.confidence for p in expected], abs=0.01
+    )
+    assert "notes.png: it is not an image" in err and "gone.png: there is no such file" in err
+
+
+def test_names_stay_text_in_a_spreadsheet(run, examples, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (examples / "sickle").rename(examples / "=SUM(1;+2) 鎌")
+    shutil.copy(CELLS / "sickle" / "sickle-12.jpg", "@a.jpg")
+    run("classify", examples, "@a.jpg", "--out", "out.csv")
+    (row,) = csv.DictReader((tmp_path / "out.csv").read_text("utf-8-sig").splitlines())
+    assert (row["file"], row["label"]) == ("'@a.jpg", "'=SUM(1;'+2) 鎌")
+    assert (tmp_path / "out.csv").read_bytes().startswith(b"\xef\xbb\xbf")
+
+
+def test_classify_from_a_project(run):
+    own = list(csv.DictReader(run("classify", VERSION_1)[1].splitlines()))
+    assert [(row["file"], row["person_label"]) for row in own] == [
+        ("reviewed", "grass"),
+        ("boxed", ""),
+        ("clip", ""),
+    ]
+    assert ",brick," in run("classify", VERSION_1, TEXTURES / "brick" / "brick-12.jpg")[1]
+
+
+def test_evaluate_is_seeded_and_keeps_patients_apart(run):
+    command = ["evaluate", CELLS, "--model=residual", "--episodes=20", "--ways=2", "--json"]
+    first, second = (json.loads(run(*command, r"--patient-pattern=-(\d+)")[1]) for _ in range(2))
+    assert first == second and first["groups"] == 12
+    assert [row["shots"] for row in first["results"]] == [1, 5]
+    assert 50 < first["results"][1]["accuracy"]["mean"] <= 100
+
+
+def test_evaluate_at_large_scale(run):
+    options = [
+        "--protocol=large-scale",
+        "--shots=1,2",
+        "--model=residual",
+        "--head=knowledge",
+        "--json",
+    ]
+    result = json.loads(run("evaluate", CELLS, "--base", TEXTURES, *options)[1])
+    assert result["ways"] == 6 and result["results"][1]["novel_top5"]["mean"] == 100
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["classify", CELLS / "sickle", CAT], "at least two classes"),
+        (["classify", "nowhere", CAT], "no folder or file"),
+        (["classify", CELLS], "no images to classify"),
+        (["classify", CELLS, CAT, "--out", CAT], "one of the inputs"),
+        (["classify", VERSION_1, "gone.png"], "no readable image"),
+        (["evaluate", CELLS, "--shots", "one"], "whole numbers"),
+        (["train", "magic", CELLS, "--out", "x"], "method is one of"),
+        (["train", "residual", CELLS, "--out", CAT], "exists already"),
+        (["--host", "0.0.0.0"], "--logins"),
+    ],
+)
+def test_plain_messages(run, arguments, message):
+    code, _, err = run(*arguments)
+    assert code == 1 and message in err and "Traceback" not in err
+
+
+def test_help_loads_nothing_heavy():
+    check = "import sys, demo.cli; print({'torch', 'gradio', 'numpy'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", check], text=True).strip() == "set()"

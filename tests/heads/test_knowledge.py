@@ -1,0 +1,92 @@
+import gzip
+import math
+
+import pytest
+import torch
+from gensim.models import KeyedVectors
+from timm.data import ImageNetInfo
+from torch import tensor
+
+from core.encoders.checkpoints import BaseSet
+from core.errors import ModelError
+from core.heads.knowledge import KnowledgeHead, KnowledgeSettings, imbalance_loss, semantic_loss
+from core.heads.words import WordVectors
+from core.training.objectives import squared_gradient_magnitude
+
+
+def test_eq3_and_4_count_only_similar_base_classes():
+    similarity = tensor([[0.9, 0.1], [torch.nan, torch.nan]])
+    assert float(semantic_loss(torch.zeros(2, 2), similarity, 0.5)) == pytest.approx(
+        math.log(2) / 2
+    )
+
+
+def test_eq5_is_divided_by_the_base_samples():
+    loss = imbalance_loss(tensor([[1.0, 0], [-1, 0]]), tensor([[3.0, 4]]), beta=0.2)
+    assert float(loss) == pytest.approx((0.8 + 0) / 2)
+
+
+def test_squared_gradient_magnitude():
+    assert (
+        float(squared_gradient_magnitude(torch.zeros(1, 2), tensor([0]), tensor([[3.0, 4]])))
+        == 12.5
+    )
+
+
+def test_a_soft_label_raises_the_score_of_the_like_named_base_class(clusters):
+    examples = clusters([30, 30, 2], names=["cat", "truck", "kitten"])
+
+    def kinship(weight):
+        head = KnowledgeHead(settings=KnowledgeSettings(semantic_weight=weight)).fit(examples)
+        assert head.base_names == ["cat", "truck"]
+        cat, truck, _ = head.scores(examples.originals[-1:])[0]
+        return cat - truck
+
+    assert kinship(1) > kinship(0)
+
+
+def test_stored_classes_are_given_only_on_request(clusters):
+    base = clusters([4, 4, 4, 4]).take(torch.arange(8, 16))
+    head = KnowledgeHead(BaseSet(["x", "y"], base.originals, base.labels - 2)).fit(clusters([2, 2]))
+    assert head.scores(base.originals).shape == (8, 2)
+    assert head.scores_with_base(base.originals).argmax(1).equal(base.labels)
+
+
+def test_names():
+    words = WordVectors()
+    for spelling in ("Golden_Retriever", "goldenRetriever", "01 GOLDEN retriever", "n02099601"):
+        assert words.similarities([spelling], ["golden retriever"]).item() == pytest.approx(1)
+    assert all(words.vector(name) is None for name in ("class A", "Group 2", "xqzzy", "🙂"))
+    near, far = words.similarities(["lymphocyte"], ["monocyte", "bicycle"])[0]
+    assert near > far + 0.3
+
+
+def test_the_default_vectors_cover_imagenet_and_medicine():
+    medical = [
+        "pneumonia",
+        "melanoma",
+        "benign",
+        "stroma",
+        "basophil",
+        "covid",
+        "glaucoma",
+        "polyp",
+    ]
+    words = WordVectors()
+    missing = [
+        name for name in (*ImageNetInfo().label_names(), *medical) if words.vector(name) is None
+    ]
+    assert missing == ["n04296562"]  # "stage", as in "stage 2", says nothing about looks
+
+
+def test_glove_and_word2vec_files_and_gensim_names(tmp_path, monkeypatch):
+    lines = "cat 1 0\ndog 3 4\n"
+    (tmp_path / "glove.txt").write_text(lines)
+    (tmp_path / "w2v.txt.gz").write_bytes(gzip.compress(f"2 2\n{lines}".encode()))
+    vectors = KeyedVectors.load_word2vec_format(tmp_path / "w2v.txt.gz")
+    vectors.save_word2vec_format(tmp_path / "w2v.bin", binary=True)
+    monkeypatch.setattr("gensim.downloader.load", {"glove-tiny-2": vectors}.get)
+    for source in (*tmp_path.iterdir(), "glove-tiny-2"):
+        assert WordVectors(source).similarities(["Cat"], ["dogs"]).item() == pytest.approx(0.6)
+    with pytest.raises(ModelError, match="No word vectors"):
+        WordVectors(tmp_path / "missing.bin").vector("cat")
