@@ -1,0 +1,120 @@
+"""Zou et al.'s tables. The baselines come from train.sh."""
+
+import csv
+import json
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.common import RUNS, Split, cached_classifier, encoded, samples, table
+from core.assess.domain import DISTANT_FROM, domain_distance
+from core.assess.episodes import Estimate, draw_episodes, episode_accuracy
+from core.data.collection import Entry
+from core.heads.prototypes import PrototypeHead
+
+_STEPS = ("short-cosine", "short-abs", "short-recon", "short-mid")
+_encoded = cache(encoded)
+
+
+def run(data: Path) -> None:
+    malaria, mini = data / "medical" / "malaria", data / "miniimagenet" / "test"
+    full = [name for name in ("cosine", "residual") if _model(name)]
+    short = [name for name in _STEPS if _model(name)]
+    features = ("block4", "block3", "block2", "distant")
+    for shots in (1, 5):
+        rows = (
+            [name, *(_accuracy(name, malaria, f, shots) for f in features)] for name in full + short
+        )
+        table(f"Tables 3 and 8: malaria, {shots} shots", ["Run", *features], rows)
+    table(
+        "Malaria without the images used for settings",
+        ["Run", "1 shot", "5 shots"],
+        (_confirmation(n, malaria) for n in full),
+    )
+    for title, source, names in (
+        ("Table 4: CUB", data / "cub", full),
+        ("Tables 6 and 9: miniImageNet", mini, full + short),
+    ):
+        rows = (
+            [n, *(_accuracy(n, source, f, k) for f in ("near", "block4") for k in (1, 5))]
+            for n in names
+        )
+        table(title, ["Run", "near, 1", "near, 5", "block4, 1", "block4, 5"], rows)
+    splits = filter(
+        _model, ("short-abs", "short-splits1", "short-recon", "short-splits16", "short-splits64")
+    )
+    table(
+        "Table 10",
+        ["Run", "1 shot", "Reconstruction loss"],
+        ([n, _accuracy(n, mini, "near", 1), _last(n)["recon"]] for n in splits),
+    )
+    sources = [mini, data / "cub", *sorted((data / "medical").iterdir())]
+    table(
+        "Domain distance from ten examples",
+        ["Set", "5th percentile", "Median", "95th", "Called distant"],
+        map(_distances, sources),
+    )
+    table("Lung ultrasound clips, patients apart", ["Model", "1 shot", "3 shots"], _clips(data))
+
+
+def _model(name: str) -> str | Path | None:
+    path = RUNS / f"{name}.safetensors"
+    return name if name == "residual" else path if path.exists() else None
+
+
+def _last(name: str) -> dict[str, float]:
+    return dict(json.loads((RUNS / f"{name}.log.jsonl").read_text().splitlines()[-1]))
+
+
+def _accuracy(name: str, source: Path, feature: str, shots: int) -> Estimate:
+    examples = _encoded(_model(name), source)(feature).examples
+    return episode_accuracy(examples, PrototypeHead(), shots, min(5, len(examples.names)), 2000)
+
+
+def _confirmation(name: str, source: Path) -> list[Any]:
+    split = Split.of(source)
+    files = [*split.queries, *(file for pool in split.pool.values() for file in pool)]
+    classifier = cached_classifier(_model(name) or name, feature="distant")
+    examples = classifier.teaching(
+        classifier.described(samples(files)), [f.parent.name for f in files]
+    ).examples
+    return [
+        name,
+        *(episode_accuracy(examples, PrototypeHead(), shots, 2, 2000) for shots in (1, 5)),
+    ]
+
+
+def _distances(source: Path) -> list[Any]:
+    encoder = cached_classifier("residual").encoder
+    examples = _encoded("residual", source)("+".join(encoder.widths)).examples
+    values = np.array(
+        [
+            domain_distance(encoder, e.support.originals).value
+            for e in draw_episodes(examples, 5, 2, 200)
+        ]
+    )
+    return [source.name, *np.quantile(values, [0.05, 0.5, 0.95]), (values >= DISTANT_FROM).mean()]
+
+
+def _clips(data: Path) -> Iterator[list[Any]]:
+    rows = list(
+        csv.DictReader((data / "lung-ultrasound-clips.csv").read_text("utf-8").splitlines())
+    )
+    clips = [
+        Entry(
+            r["file"], data / "lung-ultrasound" / r["class"] / r["file"], r["class"], r["patient"]
+        )
+        for r in rows
+    ]
+    for classifier in map(cached_classifier, ("residual", "three-stream", "default")):
+        teaching = classifier.teaching(
+            classifier.described(clips, 9), [clip.label for clip in clips]
+        )
+        head = classifier.new_head(teaching)
+        yield [
+            classifier.model,
+            *(episode_accuracy(teaching.examples, head, k, episodes=100) for k in (1, 3)),
+        ]

@@ -1,0 +1,125 @@
+"""What users wait for in the page, the command line and HTTP, at the usual size and ten times it."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import psutil
+from gradio_client import Client, handle_file
+
+from benchmarks.common import Split, seconds, table, unseen_copies
+from tests.serving import APP, Server, Visitor, chromium
+from tests.student import Student
+
+
+def run(data: Path) -> None:
+    with tempfile.TemporaryDirectory() as scratch, chromium() as browser:
+        rows = _measure(Split.of(data / "medical" / "malaria"), Path(scratch), browser)
+        table("Waits, in seconds", ["What", "Figure"], rows)
+
+
+def _measure(split: Split, home: Path, browser: Any) -> Iterator[list[Any]]:
+    yield [
+        "--help",
+        median(seconds(subprocess.check_output, [sys.executable, APP, "--help"]) for _ in range(5)),
+    ]
+    examples, labels = next(split.episodes(5, 1))
+    fresh = iter(unseen_copies(split.queries * 9, home / "fresh"))
+
+    def take(count: int) -> list[Path]:
+        return [next(fresh) for _ in range(count)]
+
+    start = time.perf_counter()
+    with Server(home) as server:
+        user = Visitor(browser, server.url)
+        user.page.wait_for_selector(".class-card")
+        yield ["Launch to a usable page", time.perf_counter() - start]
+        user.upload(".class-card >> nth=0", examples[:5])
+        user.upload(".class-card >> nth=1", examples[5:])
+        yield ["Launch to ten examples learnt", time.perf_counter() - start]
+        yield ["One upload to its label", median(_label_time(user, take(1)) for _ in range(5))]
+        yield [
+            "One upload to its label and heatmap",
+            median(seconds(user.upload, "#query-drop", take(1)) for _ in range(5)),
+        ]
+        for tab in ("Explain", "Layers"):
+            user.tab(tab)
+            yield [
+                f"{tab}, for a new image",
+                median(seconds(user.click, f".strip .thumb >> nth={n}") for n in range(3)),
+            ]
+        user.tab("Classify")
+        for count, more in ((200, 190), (1000, 800), (2000, 1000)):
+            yield [f"Upload and classify {more}", seconds(user.upload, "#query-drop", take(more))]
+            yield [
+                f"Relabel an example, {count} results",
+                median(_relabel_time(user) for _ in range(5)),
+            ]
+            yield [f"Memory with {count} images, GB", _gigabytes(server)]
+            if count == 1000:
+                yield from _reopen(user, browser, server)
+        client = Client(server.url, verbose=False, analytics_enabled=False)
+        for count in (1, 10, 100):
+            call = [
+                [handle_file(f) for f in examples],
+                labels,
+                [handle_file(f) for f in take(count)],
+            ]
+            yield [
+                f"HTTP classify, {count}",
+                seconds(lambda c: client.predict(*c, api_name="/classify"), call),
+            ]
+        with ThreadPoolExecutor(20) as pool:
+            yield [
+                "20 visitors at once each load an example",
+                seconds(
+                    list,
+                    pool.map(
+                        lambda _: Student(server.url).say("load_example", value="scans"), range(20)
+                    ),
+                ),
+            ]
+        yield ["Memory after them, GB", _gigabytes(server)]
+
+
+def _gigabytes(server: Server) -> float:
+    return float(psutil.Process(server.process.pid).memory_info().rss / 1e9)
+
+
+def _label_time(user: Visitor, files: list[Path]) -> float:
+    tiles = user.count(".tile")
+    with user.waiting():
+        start = time.perf_counter()
+        user.page.set_input_files("#query-drop input >> nth=0", files)
+        user.page.wait_for_function(f"document.querySelectorAll('.tile .outcome').length > {tiles}")
+        return time.perf_counter() - start
+
+
+def _relabel_time(user: Visitor) -> float:
+    """Until the counts of all results have changed on the page."""
+    user.click(".class-card .thumb")
+    counts = user.page.inner_html("#counts")
+    with user.waiting():
+        start = time.perf_counter()
+        user.page.select_option(".detail select", index=1)
+        user.page.wait_for_function(
+            "(old) => document.querySelector('#counts')?.innerHTML !== old && !document.querySelector('#results').innerText.includes('Waiting')",
+            arg=counts,
+        )
+        elapsed = time.perf_counter() - start
+    user.click("#undo")
+    return elapsed
+
+
+def _reopen(user: Visitor, browser: Any, server: Server) -> Iterator[list[Any]]:
+    saved = user.download("Save as a file", "Project")
+    other = Visitor(browser, server.url)
+    yield ["Reopen 1,000 images from the list", seconds(other.click, ".choices .entry")]
+    yield ["Reopen 1,000 images from a file", seconds(other.upload, "#query-drop", [saved])]
+    other.page.close()
