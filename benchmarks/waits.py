@@ -1,4 +1,4 @@
-"""What users wait for in the page, the command line and HTTP, at the usual size and ten times it."""
+"""What users wait for in the page, the shell and HTTP, at the usual size and ten times it."""
 
 import subprocess
 import sys
@@ -109,7 +109,8 @@ def _relabel_time(user: Visitor) -> float:
         start = time.perf_counter()
         user.page.select_option(".detail select", index=1)
         user.page.wait_for_function(
-            "(old) => document.querySelector('#counts')?.innerHTML !== old && !document.querySelector('#results').innerText.includes('Waiting')",
+            "(old) => document.querySelector('#counts')?.innerHTML !== old"
+            " && !document.querySelector('#results').textContent.includes('Waiting')",
             arg=counts,
         )
         elapsed = time.perf_counter() - start

@@ -121,6 +121,12 @@ class Fitted:
         self.familiarity = Familiarity.of(teaching.appearance, self.examples.groups)
         self.content_ids = {sample.content_id for sample in self.samples}
 
+    @property
+    def scored_examples(self) -> Examples:
+        """Those that count towards accuracy figures."""
+        scored = self.examples.take(~self.held_out.isnan().any(1))
+        return scored.among(scored.labels.unique())
+
     def features(self, descriptors: Tensor) -> Tensor:
         return select_parts(descriptors, self.encoder.widths, self.teaching.feature)
 

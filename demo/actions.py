@@ -120,17 +120,23 @@ def download(
         yield Step("Packing the project")
         save_project(visit.project, path)
     else:
-        for step in visit.analysis.catch_up():  # an export is never of half the results
-            if visit.paused:
-                return
-            yield step
-        if (lesson := visit.analysis.lesson) is None:
-            raise InputError("Add examples of at least two classes first.")
+        analysis = visit.analysis
+        while True:  # an edit made meanwhile must not leave the export with half the results
+            if not analysis.can_classify:
+                raise InputError("Add examples of at least two classes first.")
+            for step in analysis.catch_up():
+                if visit.paused:
+                    return
+                yield step
+            with analysis.project.lock:
+                lesson, results = analysis.lesson, project_results(analysis)
+                if lesson and len(results) == len(analysis.queries):
+                    break
         path, address = visit.transfers.offer(f"{stem}.csv" if kind == "csv" else "report.html")
         if kind == "csv":
-            write_results(project_results(visit.analysis), lesson.classifier.classes_, path)
+            write_results(results, lesson.classifier.classes_, path)
         else:
-            yield from write_report(visit.analysis, lesson, path, names=kind == "report")
+            yield from write_report(analysis, lesson, results, path, names=kind == "report")
     visit.download = address
 
 

@@ -1,5 +1,6 @@
 """One message from a browser: do what it asks, catch up, and say what to show."""
 
+import itertools
 import logging
 import threading
 import time
@@ -28,16 +29,19 @@ _ONLY_LOOKING = ("show", "select", "dismiss")
 
 _visits: TTLCache[tuple[Any, ...], Visit] = TTLCache(48, 3600)
 _visits_lock = threading.Lock()
+_turns = itertools.count(time.time_ns() // 10**6)
 
 
 def visit_for(
-    key: tuple[Any, ...], config: Config, transfers: Transfers, workspace: Workspace
+    key: tuple[Any, ...], config: Config, transfers: Transfers, workspace: Workspace, shown: str
 ) -> Visit:
-    """A visit that was dropped, or lost in a restart, carries on from the saved project."""
+    """A visit that was dropped, or lost in a restart, carries on with the project on screen."""
     with _visits_lock:
-        visit = _visits[key] = _visits.get(key) or Visit(config, transfers, workspace)
-        if not hasattr(visit, "analysis") or not visit.project.folder.exists():
-            visit.switch_to(workspace.resume())
+        visit = _visits.get(key)
+        if visit is None or not visit.project.folder.exists():
+            visit = Visit(config, transfers, workspace)
+            visit.switch_to(workspace.resume(shown))
+        _visits[key] = visit
     workspace.touch()
     return visit
 
@@ -47,6 +51,8 @@ def respond(visit: Visit, message: dict[str, Any]) -> Iterator[dict[str, Any]]:
     changed: dict[str, Any] = {}
     last = time.monotonic()
     for section in _sections(visit, message):
+        if section is None:
+            return
         if isinstance(section, Content):
             changed[section.slot] = section.value
         waited = time.monotonic() - last > _PROGRESS_SECONDS
@@ -57,28 +63,29 @@ def respond(visit: Visit, message: dict[str, Any]) -> Iterator[dict[str, Any]]:
         yield _unsent(visit, changed)
         changed, last = {}, time.monotonic()
     changed["status"] = html(visit, "status", step=None).value
-    visit.download = ""
+    visit.download, visit.problem, visit.notices = "", "", []
     yield _unsent(visit, changed)
 
 
-def _sections(visit: Visit, message: dict[str, Any]) -> Iterator[Section]:
-    name = str(message.pop("action", ""))
-    visit.problem = ""
-    if name not in _ONLY_LOOKING:
-        visit.paused = False
-    if name != "stop":
-        visit.notices = []
-    yield from _reported(visit, _act(visit, name, message))
-    visit.turn += 1
-    turn = visit.turn
+def _sections(visit: Visit, message: dict[str, Any]) -> Iterator[Section | None]:
+    """Ends with None if a newer message has taken over, and will do the showing."""
+    yield from _reported(visit, _act(visit, message))
+    turn = visit.turn = next(_turns)
     for section in _reported(visit, _show(visit)):
-        if visit.turn != turn:  # a newer message has taken over
-            return
+        if visit.turn != turn:
+            break
         yield section
+    if visit.turn != turn:
+        yield None
 
 
-def _act(visit: Visit, name: str, arguments: dict[str, Any]) -> Iterator[Step]:
+def _act(visit: Visit, arguments: dict[str, Any]) -> Iterator[Step]:
+    name, meant = str(arguments.pop("action", "")), arguments.pop("project", None)
     visit.view.tab = arguments.pop("tab", visit.view.tab)
+    # Browsing the results does not undo Stop; anything else does.
+    visit.paused &= name in _ONLY_LOOKING and visit.view.tab == "classify"
+    if meant and meant != visit.project.folder.name and name not in (*_ONLY_LOOKING, "stop"):
+        visit.switch_to(visit.workspace.open(str(meant)))
     visit.project.refresh()
     if name in ACTIONS:
         yield from _CHECKED[name](visit, **arguments) or ()
@@ -101,7 +108,7 @@ def _show(visit: Visit) -> Iterator[Section]:
         yield step
     visit.notices += visit.analysis.take_notices()
     for section in tab.sections(visit):
-        if visit.paused and isinstance(section, Step):
+        if visit.paused and isinstance(section, Step) and section.total:
             return
         yield section
 

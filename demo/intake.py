@@ -1,9 +1,7 @@
 """Bringing files into a visitor's project."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
 from pydantic import BaseModel
 
@@ -14,6 +12,7 @@ from core.projects import edits
 from core.projects.analysis import Step
 from core.projects.portable import is_project_file, load_project
 from core.projects.records import Item, Role
+from core.projects.store import Project
 from demo.example_sets import example_sets
 from demo.visit import Visit
 
@@ -27,26 +26,27 @@ def upload(
     visit: Visit, files: list[Upload], role: Role, label: str | None = None
 ) -> Iterator[Step]:
     """Into one class, if `label` is given. A project file is opened, wherever it is dropped."""
-    named = [(file.name, visit.transfers.uploaded(file.path)) for file in files if file.path]
-    too_large = f"it is over the limit of {MAX_FILE_BYTES:,} bytes"
-    visit.skipped = [UnreadableError(file.name, too_large) for file in files if not file.path]
-    try:
-        yield Step("Reading files")
+    project = visit.project
+    with visit.transfers.scratch() as scratch:
+        named = []
+        for number, file in enumerate(files):
+            try:
+                if file.path is None:
+                    raise InputError(f"it is over the limit of {MAX_FILE_BYTES:,} bytes")
+                named.append((file.name, visit.transfers.claim(file.path, scratch / str(number))))
+            except InputError as error:
+                visit.skipped.append(UnreadableError(file.name, str(error)))
         if len(named) == 1 and (named[0][0].endswith(".fewsight") or is_project_file(named[0][1])):
             name, path = named[0]
+            yield Step("Opening the project")
             visit.switch_to(visit.workspace.create(lambda folder: load_project(path, folder, name)))
             return
-        with visit.transfers.scratch() as scratch:
-            found = gather(named, scratch, labelled=role != "query" and label is None)
-            visit.skipped += found.skipped
-            if not found.entries and not visit.skipped:
-                raise InputError("There were no images in that.")
-            yield from _add(
-                visit, [replace(e, label=label or e.label) for e in found.entries], role
-            )
-    finally:
-        for _, path in named:
-            _remove_upload(path)
+        found = gather(named, scratch, labelled=role != "query" and label is None)
+        visit.skipped += found.skipped
+        if not found.entries and not visit.skipped:
+            raise InputError("There were no images in that.")
+        entries = [replace(entry, label=label or entry.label) for entry in found.entries]
+        yield from _add(visit, project, entries, role)
 
 
 def load_example(visit: Visit, value: str) -> Iterator[Step]:
@@ -58,14 +58,15 @@ def load_example(visit: Visit, value: str) -> Iterator[Step]:
     with visit.transfers.scratch() as scratch, chosen.open(scratch) as (examples, queries):
         if visit.project.items:
             visit.switch_to(visit.workspace.create())
-        edits.change_setup(visit.project, name=chosen.title)
-        yield from _add(visit, examples, "example")
-        yield from _add(visit, queries, "query")
+        project = visit.project
+        edits.change_setup(project, name=chosen.title)
+        yield from _add(visit, project, examples, "example")
+        yield from _add(visit, project, queries, "query")
     visit.notices.append(f"{chosen.title}: {chosen.origin}")
 
 
-def _add(visit: Visit, entries: Sequence[Entry], role: Role) -> Iterator[Step]:
-    project, items = visit.project, list[Item]()
+def _add(visit: Visit, project: Project, entries: Sequence[Entry], role: Role) -> Iterator[Step]:
+    items: list[Item] = []
     for done, result in enumerate(edits.take_in(project, entries, role), 1):
         if isinstance(result, Item):
             items.append(result)
@@ -84,9 +85,3 @@ def _add(visit: Visit, entries: Sequence[Entry], role: Role) -> Iterator[Step]:
         )
     if role == "query" and len(items) == 1:
         visit.view.choose("selected", items[0].id)
-
-
-def _remove_upload(path: Path) -> None:
-    path.unlink(missing_ok=True)
-    with suppress(OSError):  # another visitor's copy of the same file may share the folder
-        path.parent.rmdir()

@@ -1,18 +1,20 @@
 """The page's frame: four tabs of slots, which `conversation` fills."""
 
 from collections.abc import Iterator
+from html import escape
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
+from core.errors import FewsightError
 from demo.api import add_endpoints
 from demo.config import Config
 from demo.guards import VISITOR_COOKIE
 from demo.transfers import Transfers
 
 _AT_ONCE = 6  # messages at work; the rest wait their turn, which bounds memory
-_BRIDGE = "window.fewsight.connect((message) => trigger('submit', message))"
+_BRIDGE = "window.fewsight.connect(trigger)"
 
 
 def build_page(config: Config, transfers: Transfers, root: Path) -> gr.Blocks:
@@ -61,29 +63,43 @@ def build_page(config: Config, transfers: Transfers, root: Path) -> gr.Blocks:
         bridge = gr.HTML(js_on_load=_BRIDGE, elem_id="bridge")
 
         def on_message(event: gr.EventData, request: gr.Request) -> Iterator[Any]:
-            # Imported here, so that the page opens while torch is still loading.
-            from demo.conversation import respond, visit_for
-            from demo.workspace import Workspace
+            for changed in _answer(config, transfers, root, request, dict(event._data)):
+                updates = {slots[name]: _update(slots[name], v) for name, v in changed.items()}
+                yield updates or gr.skip()
 
-            browser = request.cookies.get(VISITOR_COOKIE) or str(request.session_hash)
-            owner = request.username or (browser if config.public_demo else "")
-            key = (root, owner, browser, request.session_hash)
-            visit = visit_for(key, config, transfers, Workspace(root, owner, browser))
-            for changed in respond(visit, dict(event._data)):
-                yield {
-                    slots[name]: _update(slots[name], value) for name, value in changed.items()
-                } or gr.skip()
+        def on_stop(event: gr.EventData, request: gr.Request) -> Iterator[Any]:
+            event._data["action"] = "stop"
+            yield from on_message(event, request)
 
-        bridge.submit(
-            on_message,
-            outputs=list(slots.values()),
-            api_visibility="private",
-            show_progress="hidden",
-            trigger_mode="multiple",
-            concurrency_limit=_AT_ONCE,
-        )
+        # Stop has a queue of its own, so that it never waits behind the work that it should end.
+        for listen, handler in ((bridge.submit, on_message), (bridge.clear, on_stop)):
+            listen(
+                handler,
+                outputs=list(slots.values()),
+                api_visibility="private",
+                show_progress="hidden",
+                trigger_mode="multiple",
+                concurrency_limit=_AT_ONCE,
+            )
         add_endpoints(config, transfers)
     return page
+
+
+def _answer(
+    config: Config, transfers: Transfers, root: Path, request: gr.Request, message: dict[str, Any]
+) -> Iterator[dict[str, Any]]:
+    # Imported here, so that the page opens while torch is still loading.
+    from demo.conversation import respond, visit_for
+    from demo.workspace import Workspace
+
+    browser = request.cookies.get(VISITOR_COOKIE) or str(request.session_hash)
+    owner = request.username or (browser if config.public_demo else "")
+    key, workspace = (root, owner, browser, request.session_hash), Workspace(root, owner, browser)
+    try:
+        visit = visit_for(key, config, transfers, workspace, str(message.get("project") or ""))
+    except FewsightError as error:
+        raise gr.Error(escape(str(error)), duration=None, print_exception=False) from error
+    yield from respond(visit, message)
 
 
 def _update(component: Any, value: Any) -> Any:

@@ -11,14 +11,16 @@ from core.data.sample import fitted_size
 from core.projects.analysis import Analysis, Lesson, Step
 from demo.pictures import embedded, for_screen, overlay
 from demo.rendering import STATIC, render
-from demo.results_table import doubtful_first, project_results
+from demo.results_table import Result, doubtful_first
 
 _MOST_HEATMAPS = 24
 
 
-def write_report(analysis: Analysis, lesson: Lesson, path: Path, names: bool) -> Iterator[Step]:
+def write_report(
+    analysis: Analysis, lesson: Lesson, results: list[Result], path: Path, names: bool
+) -> Iterator[Step]:
     """Without `names`, neither files nor the project are named."""
-    classifier, results = lesson.classifier, project_results(analysis)
+    classifier = lesson.classifier
     numbers = {result.item.id: n for n, result in enumerate(results, 1) if result.item}
     results = doubtful_first(results)
     explained = [result.item for result in results if result.item and not result.person_label]

@@ -81,7 +81,7 @@ def _row(result: Result, classes: Sequence[Hashable], with_base: bool) -> list[s
     return [
         result.name,
         str(answer.label),
-        f"{answer.confidence:.4f}",
+        f"{answer.confidence:.4f}" if answer.label else "",  # reviewed before there was a model
         answer.outcome,
         str(answer.unsure).lower(),
         str(answer.unfamiliar).lower(),

@@ -13,20 +13,23 @@ from starlette.background import BackgroundTask
 from starlette.requests import Request
 from starlette.responses import FileResponse, PlainTextResponse, Response
 
-from core.errors import InputError
+from core.errors import InputError, StorageError
 
-_STALE_SECONDS = 900
+_STALE_SECONDS = 3600
 
 
 class Transfers:
     def __init__(self, parent: Path) -> None:
-        parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        for left_over in parent.glob("*/lock"):  # by a server that was killed
-            with suppress(Timeout), FileLock(left_over, timeout=0):
-                shutil.rmtree(left_over.parent, ignore_errors=True)
-        self.root = Path(tempfile.mkdtemp(dir=parent)).resolve()
-        self._lock = FileLock(self.root / "lock", thread_local=False)
-        self._lock.acquire()
+        try:
+            parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+            for left_over in parent.glob("*/lock"):  # by a server that was killed
+                with suppress(Timeout), FileLock(left_over, timeout=0):
+                    shutil.rmtree(left_over.parent, ignore_errors=True)
+            self.root = Path(tempfile.mkdtemp(dir=parent)).resolve()
+            self._lock = FileLock(self.root / "lock", thread_local=False)
+            self._lock.acquire()
+        except OSError as error:
+            raise StorageError(f"{parent} can't be written: {error.strerror}.") from error
         self.uploads, self._outgoing = self.root / "uploads", self.root / "downloads"
         self._offers: dict[str, Path] = {}
 
@@ -37,6 +40,14 @@ class Transfers:
             if path.is_relative_to(self.uploads) and path.is_file():
                 return path
         raise InputError("That upload has expired. Please add the files again.")
+
+    def claim(self, claimed: str, target: Path) -> Path:
+        """Moves an upload out of the sweeper's way."""
+        path = self.uploaded(claimed)
+        path.rename(target)
+        with suppress(OSError):  # another visitor's copy of the same file may share the folder
+            path.parent.rmdir()
+        return target
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:

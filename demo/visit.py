@@ -73,7 +73,7 @@ class Visit:
     download: str = ""
     accuracy_before: float | None = None  # before the latest change of region
     paused: bool = False  # by the Stop button
-    turn: int = 0  # counts messages, so that work for an old one can give way
+    turn: int = 0  # of the latest message, so that work for an older one can give way
     sent: dict[str, str] = field(default_factory=dict)
     _memos: dict[str, tuple[Any, Any]] = field(default_factory=dict)
 

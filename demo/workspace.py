@@ -37,20 +37,25 @@ class Workspace:
         self._bookmark = self.folder / "browsers" / _hashed(browser)
 
     def projects(self) -> list[Listing]:
-        """Those with images, the latest first."""
+        """Those that hold any picture, even if only for undo; the latest first."""
         found = []
         for database in self.folder.glob(f"*/{DATABASE}"):
+            folder = database.parent
             with suppress(OSError):
-                name, images = peek(database.parent)
-                found.append(Listing(database.parent.name, name, images, database.stat().st_mtime))
-        return sorted((p for p in found if p.images), key=lambda listing: -listing.changed)
+                if any(folder.glob("pixels/*")):
+                    found.append(Listing(folder.name, *peek(folder), database.stat().st_mtime))
+        return sorted(found, key=lambda listing: -listing.changed)
 
-    def resume(self) -> Project:
+    def resume(self, shown: str = "") -> Project:
         """A browser that is new here starts afresh, and picks from the list if it wants to."""
+        with suppress(OSError, InputError, StorageError):
+            return self.open(shown or self._bookmark.read_text())
         try:
-            return self.open(self._bookmark.read_text())
-        except (OSError, InputError, StorageError):
             return self.create()
+        except StorageError:  # on a full disk, earlier work must stay within reach
+            if not (earlier := self.projects()):
+                raise
+            return self.open(earlier[0].id)
 
     def open(self, project_id: str) -> Project:
         folder = self.folder / project_id

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
 from core.data.archives import is_archive, unpack
@@ -65,7 +66,7 @@ def gather(
     if labelled:
         entries = _one_spelling(_label(entries, skipped))
     entries = [
-        replace(entry, patient=entry.patient or patient_in_name(entry.name, patient_pattern))
+        replace(entry, patient=patient_in_name(entry.name, patient_pattern) or entry.patient)
         for entry in entries
     ]
     return Collection(entries, skipped)
@@ -91,7 +92,7 @@ def _files_of(source: Path, labelled: bool) -> Iterator[tuple[str, Path]]:
         yield from ((name, path) for name, path in beside if not name.lower().endswith(_TABLES))
     elif source.is_dir():
         visited = set()
-        for folder, subfolders, names in os.walk(source, followlinks=True):
+        for folder, subfolders, names in os.walk(source, onerror=_unlisted, followlinks=True):
             visited.add(Path(folder).resolve())
             subfolders[:] = sorted(
                 name
@@ -102,6 +103,11 @@ def _files_of(source: Path, labelled: bool) -> Iterator[tuple[str, Path]]:
                 yield (path.relative_to(source) if labelled else path).as_posix(), path
     else:
         yield source.name if labelled else source.as_posix(), source
+
+
+def _unlisted(error: OSError) -> None:
+    """A class that went missing would give its images another's label, so this stops the job."""
+    raise InputError(f"The folder {error.filename} can't be read: {error.strerror}.")
 
 
 def _is_clutter(part: str) -> bool:
@@ -160,13 +166,19 @@ def _label_by_table(
     entries: list[Entry], rows: list[Row], skipped: list[UnreadableError]
 ) -> list[Entry]:
     by_ending: dict[str, list[Entry]] = defaultdict(list)
+    whole: dict[str, list[Entry]] = defaultdict(list)
+    levels = zip(*(entry.name.split("/")[:-1] for entry in entries), strict=False)
+    shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
     for entry in entries:
         endings = _endings(entry.name)
+        whole[endings[shared]].append(entry)
         for ending in {*endings, *(os.path.splitext(ending)[0] for ending in endings)}:
             by_ending[ending].append(entry)
     claims: dict[Entry, list[Row]] = defaultdict(list)
     for row in rows:
-        matches = next((by_ending[e] for e in _endings(row.file) if e in by_ending), [])
+        # One path must end with the whole of the other: a/1.png is not b/1.png.
+        stated_path, *shorter = _endings(row.file)
+        matches = by_ending.get(stated_path) or next((whole[e] for e in shorter if e in whole), [])
         if len(matches) == 1:
             claims[matches[0]].append(row)
         else:

@@ -68,24 +68,30 @@ def _shown_frames(dataset: pydicom.Dataset, indices: list[int]) -> list[np.ndarr
     if colours == "PALETTE COLOR":
         return to_rgb([apply_color_lut(frame, dataset) for frame in frames])
     if dataset.SamplesPerPixel == 1:
-        frames = [_grey(dataset, frame, i) for frame, i in zip(frames, indices, strict=True)]
+        frames = [
+            apply_modality_lut(
+                frame, _frame_settings(dataset, i, "PixelValueTransformationSequence")
+            )
+            for frame, i in zip(frames, indices, strict=True)
+        ]
+        windows = [_frame_settings(dataset, i, "FrameVOILUTSequence") for i in indices]
+        shown = [frame for frame in map(_windowed, frames, windows) if frame is not None]
+        # A stale window must not blank the picture.
+        if len(shown) == len(frames) and any(map(np.ptp, shown)):
+            frames = shown
     return to_rgb(frames, invert=colours == "MONOCHROME1")
 
 
-def _grey(dataset: pydicom.Dataset, stored: np.ndarray, index: int) -> np.ndarray:
-    modality = _frame_settings(dataset, index, "PixelValueTransformationSequence")
-    window = _frame_settings(dataset, index, "FrameVOILUTSequence")
-    values = apply_modality_lut(stored, modality)
+def _windowed(values: np.ndarray, window: Any) -> np.ndarray | None:
     if window.get("VOILUTSequence"):
         depth = window.VOILUTSequence[0].LUTDescriptor[2]
         return rescale(apply_voi(values.astype(np.int64), window), 0, 2**depth - 1)
     if window.get("WindowCenter") in (None, "") or not window.get("WindowWidth"):
-        return values
+        return None
     centre, width = (float(np.ravel(v)[0]) for v in (window.WindowCenter, window.WindowWidth))
     if window.get("VOILUTFunction") == "SIGMOID":
         return rescale(np.tanh(2 * (values - centre) / width), -1, 1)
-    shown = rescale(values, centre - width / 2, centre + width / 2 - (width > 2))
-    return shown if np.ptp(shown) else values  # a stale window must not blank the picture
+    return rescale(values, centre - width / 2, centre + width / 2 - (width > 2))
 
 
 def _frame_settings(dataset: pydicom.Dataset, index: int, keyword: str) -> Any:

@@ -10,7 +10,7 @@ def to_rgb(frames: list[np.ndarray], *, invert: bool = False) -> list[np.ndarray
     """Frames of (height, width[, 1 to 4 channels]), all put on one scale."""
     frames = [frame if frame.ndim == 3 else frame[..., None] for frame in frames]
     colours = [frame[..., : 3 if frame.shape[2] > 2 else 1] for frame in frames]
-    if colours[0].dtype != np.uint8:
+    if any(colour.dtype != np.uint8 for colour in colours):
         low, high = _display_range(colours)
         colours = [rescale(colour, low, high) for colour in colours]
     shown = []
@@ -37,7 +37,7 @@ def _display_range(frames: list[np.ndarray]) -> tuple[float, float]:
     kind, colour = frames[0].dtype.kind, frames[0].shape[2] == 3
     if low >= 0 and kind in "fb" and 0.25 < high <= 1:
         return 0, 1
-    if low >= 0 and 1 < high <= 255 and frames[0].dtype.itemsize > 2:
+    if low >= 0 and 64 <= high <= 255 and frames[0].dtype.itemsize > 2:
         return 0, 255  # an 8-bit picture that a program held in a wider type
     if low >= 0 and colour and kind == "u":
         return 0, 2 ** max(8, int(high).bit_length()) - 1  # stretching would shift the colours

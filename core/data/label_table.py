@@ -17,7 +17,7 @@ _HEADINGS = {
     "file": ("file", "filename", "filepath", "path", "image", "imagename", "imagefile",
              "imagepath", "imageid", "img", "name"),
     "label": ("label", "class", "classname", "diagnosis", "category", "dx", "finding", "target"),
-    "patient": ("patient", "patientid", "subject", "subjectid", "case", "caseid", "slide", "group"),
+    "patient": ("patient", "patientid", "subject", "subjectid", "case", "caseid", "slide"),
 }  # fmt: skip
 
 
@@ -42,6 +42,10 @@ def read_label_table(path: Path, name: str) -> list[Row]:
             raise InputError(f"{name} can't be read as a table: {error}.") from error
         for number, line in enumerate(table[:30]):
             file, label, patient = (_column(line, kind) for kind in _HEADINGS)
+            if {"outcome", "person_label"} <= set(line):
+                raise InputError(
+                    f"{name} holds the model's guesses, which are not labels to teach."
+                )
             if file is not None and label is not None:
                 rows = [dict(enumerate(cells)) for cells in table[number + 1 :] if cells != line]
                 return [

@@ -1,5 +1,6 @@
 """The contract that every encoder keeps."""
 
+import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,8 +11,10 @@ from torch import Tensor
 
 from core.data.sample import Sample, resize, squares
 from core.encoders.checkpoints import BaseSet
-from core.encoders.saliency import shared_detector
+from core.encoders.saliency import SaliencyDetector, shared_detector
 from core.encoders.views import ORIGINAL, View
+
+RECIPE_VERSION = 1  # raise it whenever a change to resizing, views or pooling alters descriptors
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,11 @@ class Encoder(ABC):
 
     def trace(self, sample: Sample) -> Trace:
         return self.trace_clip(self.prepare(sample.visible_frames, sample.region.threshold))
+
+
+def fingerprint_of(weights: str, recipe: object = None) -> str:
+    identity = f"{weights} {recipe} {RECIPE_VERSION} {SaliencyDetector.version}"
+    return hashlib.sha256(identity.encode()).hexdigest()[:16]
 
 
 def mean_per_clip(rows: Tensor, lengths: list[int]) -> Tensor:

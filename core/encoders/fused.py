@@ -1,6 +1,5 @@
 """Both papers' ideas on a frozen backbone: mid-level layers, whole and over the foreground."""
 
-import hashlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +8,7 @@ from torch import Tensor
 
 from core.data.sample import squares
 from core.encoders.backbones import Backbone, Tokens, TransformerBackbone
-from core.encoders.base import Clip, Encoder, Layer, Trace, mean_per_clip
+from core.encoders.base import Clip, Encoder, Layer, Trace, fingerprint_of, mean_per_clip
 from core.encoders.descriptors import LAYOUT, join_parts
 from core.encoders.pooling import (
     border_contrast,
@@ -19,8 +18,6 @@ from core.encoders.pooling import (
     unit_range,
 )
 from core.encoders.views import VIEWS
-
-_POOLING_VERSION = 1  # raise it whenever a change here, in pooling or in views alters descriptors
 
 
 @dataclass(frozen=True)
@@ -55,8 +52,7 @@ class FusedEncoder(Encoder):
     def __init__(self, backbone: Backbone, recipes: tuple[Recipe, ...]) -> None:
         self.backbone, self.recipes = backbone, recipes
         self.device, self.size = backbone.device, recipes[-1].size
-        identity = f"{backbone.fingerprint} {recipes} {_POOLING_VERSION}"
-        self.fingerprint = hashlib.sha256(identity.encode()).hexdigest()[:16]
+        self.fingerprint = fingerprint_of(backbone.fingerprint, recipes)
         passes = [self._layer_names(recipe) for recipe in recipes]
         self.layers = tuple(name for names in reversed(passes) for name in names)
         # A transformer's last patches don't reach its class token, so heatmaps stop one short.

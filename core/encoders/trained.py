@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from core.data.sample import squares, stretch
-from core.encoders.base import Clip, Encoder, Layer, Trace, mean_per_clip
+from core.encoders.base import Clip, Encoder, Layer, Trace, fingerprint_of, mean_per_clip
 from core.encoders.checkpoints import load_checkpoint
 from core.encoders.convnets import BLOCKS
 from core.encoders.descriptors import join_parts
@@ -29,7 +29,7 @@ class TrainedEncoder(Encoder):
             )
         self.network = checkpoint.network.requires_grad_(False).to(device)
         self.device, self.size, self.base = device, self.network.settings.size, checkpoint.base
-        self.fingerprint = hashlib.sha256(path.read_bytes()).hexdigest()[:16]
+        self.fingerprint = fingerprint_of(hashlib.sha256(path.read_bytes()).hexdigest())
         self.feature, self.appearance = self.network.feature, BLOCKS[:3]
         self.has_streams = isinstance(self.network, ThreeStreamNet)
         self.head = "knowledge" if self.has_streams else "prototypes"

@@ -52,12 +52,15 @@ def swapped_classes(examples: Examples, turns: list[int]) -> dict[int, Tensor]:
     means = class_means(original, labels, classes)
     apart = torch.cdist(means, means).fill_diagonal_(0)
     needed = _EVIDENCE + 0.45 * math.log(math.comb(classes, 2))
+    # What a turn changes must tell two classes apart, and what no turn changes must not.
+    changes = torch.cat([original - other for other in turned])[:, : -examples.widths[-1]]
+    kept = original[:, : -examples.widths[-1]]
+    gram = changes @ changes.T + 0.1 * torch.eye(len(changes))
+    kept = kept - torch.linalg.solve(gram, changes @ kept.T).T @ changes
+    otherwise = _separation(kept - kept.mean(0), examples, 1).relu()
     misses = []
     for other in turned:
-        # What the turn changes must tell two classes apart, and what it keeps must not.
-        kept = (original + other)[:, : -examples.widths[-1]]
-        evidence = _separation(original - other, examples, 0)
-        evidence -= _separation(kept - kept.mean(0), examples, 1).relu()
+        evidence = _separation(original - other, examples, 0) - otherwise
         # With one example there is nothing to hold out, but a plain mirror image still shows.
         miss = torch.cdist(class_means(other, labels, classes), means)
         misses.append(miss.where((evidence > needed) | (miss < _CLOSER * apart), torch.inf))

@@ -2,9 +2,9 @@
 
 import hmac
 import secrets
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from core.data.collection import Entry
 from core.data.limits import MAX_PROJECT_IMAGES, check_limit
@@ -14,7 +14,23 @@ from core.errors import InputError, UnreadableError
 from core.projects.records import Item, Role, Setup
 from core.projects.store import Project
 
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+
 _PLACEHOLDERS = Setup.model_fields["classes"].default
+
+
+def _alone(
+    edit: Callable[Concatenate[Project, _Arguments], _Result],
+) -> Callable[Concatenate[Project, _Arguments], _Result]:
+    """An edit reads the project and then writes it; no other may come between."""
+
+    def locked(project: Project, /, *args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
+        with project.lock:
+            project.refresh()
+            return edit(project, *args, **kwargs)
+
+    return locked
 
 
 def take_in(
@@ -46,26 +62,33 @@ def take_in(
     return in_threads(store, entries)
 
 
+@_alone
 def add_items(project: Project, items: Sequence[Item]) -> None:
     """New labels become classes, in place of the empty ones that a project starts with."""
-    with project.lock:
-        project.refresh()
-        classes = {name_key(name): name for name in project.setup.classes}
-        labels = {name_key(item.label): tidy(item.label) for item in items if item.label}
-        if labels.keys() - classes.keys():
-            used = {item.label for item in project.items.values()}
-            empty = {name_key(name) for name in _PLACEHOLDERS if name not in used} - labels.keys()
-            classes = {key: name for key, name in classes.items() if key not in empty}
-            classes |= {key: name for key, name in labels.items() if key not in classes}
-        start = 1 + max((item.order for item in project.items.values()), default=0)
-        added = [
-            _with(item, order=start + n, label=item.label and classes[name_key(item.label)])
-            for n, item in enumerate(items)
-        ]
-        setup = _with(project.setup, classes=tuple(classes.values()))
-        project.edit(f"add {len(items)} image{'s' * (len(items) != 1)}", setup=setup, put=added)
+    known = project.setup.classes
+    items = [
+        item
+        if item.label in known
+        else _with(item, label=project.renamed.get(item.label or "", item.label))
+        for item in items
+    ]
+    classes = {name_key(name): name for name in project.setup.classes}
+    labels = {name_key(item.label): tidy(item.label) for item in items if item.label}
+    if labels.keys() - classes.keys():
+        used = {item.label for item in project.items.values()}
+        empty = {name_key(name) for name in _PLACEHOLDERS if name not in used} - labels.keys()
+        classes = {key: name for key, name in classes.items() if key not in empty}
+        classes |= {key: name for key, name in labels.items() if key not in classes}
+    start = 1 + max((item.order for item in project.items.values()), default=0)
+    added = [
+        _with(item, order=start + n, label=item.label and classes[name_key(item.label)])
+        for n, item in enumerate(items)
+    ]
+    setup = _with(project.setup, classes=tuple(classes.values()))
+    project.edit(f"add {len(items)} image{'s' * (len(items) != 1)}", setup=setup, put=added)
 
 
+@_alone
 def add_class(project: Project) -> str:
     taken = set(map(name_key, project.setup.classes))
     names = (f"Class {chr(65 + n) if n < 26 else n + 1}" for n in range(len(taken) + 1))
@@ -74,6 +97,7 @@ def add_class(project: Project) -> str:
     return name
 
 
+@_alone
 def rename_class(project: Project, old: str, new: str) -> None:
     """Taking another class's name merges the two."""
     _check_class(project, old)
@@ -89,8 +113,10 @@ def rename_class(project: Project, old: str, new: str) -> None:
     ]
     description = "merge two classes" if merging else "rename a class"
     project.edit(description, setup=_with(project.setup, classes=classes), put=renamed)
+    project.renamed[old] = new
 
 
+@_alone
 def remove_class(project: Project, name: str) -> None:
     """Its examples go; queries that were reviewed into it become plain queries again."""
     _check_class(project, name)
@@ -103,6 +129,7 @@ def remove_class(project: Project, name: str) -> None:
     )
 
 
+@_alone
 def set_label(project: Project, item_id: str, label: str, **model_said: Any) -> None:
     """Moves an example, or reviews a query. `model_said` fills in the item's `model_` fields."""
     _check_class(project, label)
@@ -111,6 +138,7 @@ def set_label(project: Project, item_id: str, label: str, **model_said: Any) -> 
     project.edit(description, put=[_with(item, label=label, **model_said)])
 
 
+@_alone
 def stop_teaching(project: Project, item_id: str) -> None:
     """Removes an example. A reviewed query stays, as a query."""
     item = project.item(item_id)
@@ -120,11 +148,13 @@ def stop_teaching(project: Project, item_id: str) -> None:
         remove_items(project, [item_id])
 
 
+@_alone
 def remove_items(project: Project, item_ids: Iterable[str]) -> None:
     ids = [project.item(item_id).id for item_id in item_ids]
     project.edit(f"remove {len(ids)} image{'s' * (len(ids) != 1)}", remove=ids)
 
 
+@_alone
 def set_region(project: Project, item_id: str | None, **fields: Any) -> None:
     """Sets `box` or `threshold` for one image; or, with no image, for all, now and later."""
     if item_id:
@@ -140,6 +170,7 @@ def set_region(project: Project, item_id: str | None, **fields: Any) -> None:
     project.edit("change all regions", setup=setup, put=cleared)
 
 
+@_alone
 def change_setup(project: Project, **fields: Any) -> None:
     for item in project.items.values():
         patient_in_name(item.name, fields.get("patient_pattern"))

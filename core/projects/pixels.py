@@ -24,6 +24,8 @@ class PixelFolder:
             self.put_encoded(sample.content_id, cv2.imencode(".png", picture)[1].tobytes())
 
     def put_encoded(self, content_id: str, png: bytes) -> None:
+        if not self.folder.parent.exists():
+            raise StorageError("The project has been deleted.")
         with replacing(self.path(content_id)) as draft:
             draft.write_bytes(png)
 

@@ -38,6 +38,7 @@ class Project:
     def __init__(self, folder: Path) -> None:
         self.folder, self.pixels = folder, PixelFolder(folder / "pixels")
         self.lock = threading.RLock()
+        self.renamed: dict[str, str] = {}  # for uploads that began under a class's old name
         self._seen_version = -1
         with self._errors():
             folder.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -209,4 +210,4 @@ def peek(folder: Path) -> tuple[str, int]:
         with closing(sqlite3.connect(folder / DATABASE, 30)) as database:
             return database.execute(query, (_SETUP,)).fetchone() or ("", 0)
     except sqlite3.Error:
-        return "Damaged project", 1
+        return "Damaged project", 0

@@ -51,6 +51,8 @@ def classify(
     from_project = is_project_file(examples)
     if out and out.resolve() in {path.resolve() for path in (examples, *(queries or ()))}:
         raise InputError(f"{out} is one of the inputs. Choose another --out.")
+    if include_base and not queries:
+        raise InputError("With --include-base, name the images to classify.")
     with ExitStack() as stack:
         asked = stack.enter_context(open_collection(*(queries or ()), labelled=False))
         for error in asked.skipped:
@@ -59,7 +61,9 @@ def classify(
             raise InputError("There are no images to classify. Name some files, folders or ZIPs.")
         advance = stack.enter_context(progress_bars())
         if from_project:
-            classifier, own = _from_project(examples, options, not queries, advance)
+            classifier, own = _from_project(
+                examples, options, patient_pattern, not queries, advance
+            )
         else:
             classifier, own = (
                 _from_collection(examples, options, patient_pattern, stack, advance),
@@ -93,13 +97,15 @@ def _from_collection(
 
 
 def _from_project(
-    path: Path, options: dict[str, Any], own_queries: bool, advance: Advance
+    path: Path, options: dict[str, Any], pattern: str | None, own_queries: bool, advance: Advance
 ) -> tuple[FewShotClassifier, list[Result]]:
     from core.projects.analysis import open_analysis
-    from core.projects.edits import remove_items
+    from core.projects.edits import change_setup, remove_items
     from demo.results_table import project_results
 
     analysis = open_analysis(path, **options)
+    if pattern:
+        change_setup(analysis.project, patient_pattern=pattern)
     if not own_queries:
         remove_items(analysis.project, [item.id for item in analysis.queries if not item.reviewed])
     for step in analysis.catch_up():

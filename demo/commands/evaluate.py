@@ -29,7 +29,7 @@ def evaluate(
     ] = None,
     ways: Annotated[int | None, Option(help="Classes per episode. All by default.")] = None,
     episodes: Annotated[int | None, Option(help="600 by default; 5 trials at large scale.")] = None,
-    seed: int = 0,
+    seed: Annotated[int, Option(min=0)] = 0,
     per_class: Annotated[int, Option(help="Most images drawn from a class; 0 takes all.")] = 250,
     protocol: Annotated[
         Literal["episodes", "large-scale"],

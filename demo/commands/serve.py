@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Context, Option
 
+from core.errors import InputError
 from demo.commands.options import Device, Weights, Words
 
 
@@ -36,7 +37,10 @@ def serve(
 
     For research and teaching. Not a medical device.
     """
-    if context.invoked_subcommand:
+    if command := context.invoked_subcommand:
+        sources = (context.get_parameter_source(name) for name in context.params)
+        if any(source and source.name == "COMMANDLINE" for source in sources):
+            raise InputError(f"Options go after the command: fewsight {command} ... --option.")
         return
     from demo.config import Config
     from demo.server import run

@@ -19,7 +19,9 @@ def report_skipped(error: Exception) -> None:
 def progress_bars() -> Iterator[Advance]:
     """Each stage has a bar of its own."""
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=console, disable=not console.is_terminal) as bars:
+    with Progress(
+        *columns, console=console, disable=not console.is_terminal, redirect_stdout=False
+    ) as bars:
         tasks: dict[str, TaskID] = {}
 
         def advance(stage: str, done: int, total: int) -> None:

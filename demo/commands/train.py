@@ -31,7 +31,7 @@ def train(
     epochs: int = 25,
     batch_size: Annotated[int, Option(help="Over all processes.")] = 256,
     learning_rate: float = 0.2,
-    seed: int = 0,
+    seed: Annotated[int, Option(min=0)] = 0,
     flip: Annotated[bool, Option(help="Turn off if left and right matter.")] = True,
     per_class: Annotated[int, Option(help="Most images per class; 0 takes all.")] = 0,
     absolute: Annotated[

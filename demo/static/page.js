@@ -15,6 +15,7 @@
     }, true);
   const make = (tag, properties, parent = document.querySelector(".gradio-container .contain") ?? document.body) =>
     parent.appendChild(Object.assign(document.createElement(tag), properties));
+  const project = () => document.querySelector("[data-project]")?.dataset.project;
   const show = (name, value) => send({ action: "show", name, value });
   const openTab = (name) =>
     [...document.querySelectorAll("button[role=tab]")].find((tab) => tab.textContent.trim() === name)?.click();
@@ -50,7 +51,7 @@
   // Files
 
   async function upload(zone, named) {
-    const message = JSON.parse(zone.dataset.files);
+    const message = { ...JSON.parse(zone.dataset.files), project: project() };
     const wanted = named.filter(([name]) => !name.split("/").some((part) => part.startsWith(".")));
     const files = wanted.filter(([, file]) => file.size > MAX_FILE_BYTES).map(([name]) => ({ name }));
     const small = wanted.filter(([, file]) => file.size <= MAX_FILE_BYTES);
@@ -182,7 +183,7 @@
 
   window.fewsight = {
     connect(trigger) {
-      send = (message) => trigger({ ...message, tab: currentTab });
+      send = (message) => trigger(message.action === "stop" ? "clear" : "submit", { project: project(), ...message, tab: currentTab });
       new MutationObserver(settle).observe(document.body, {
         childList: true, subtree: true, attributeFilter: ["aria-selected", "href", "data-reveal", "data-change", "value", "selected"],
       });

@@ -56,7 +56,7 @@ def sections(visit: Visit) -> Iterator[Section]:
     yield Content("roc", curve and figures.roc_curve(curve))
     yield html(visit, "check_more", check=check, models={})
     fitted = classifier.fitted
-    growth = visit.memo("growth", None, lambda: learning_curve(fitted.examples, fitted.head))
+    growth = visit.memo("growth", None, lambda: learning_curve(fitted.scored_examples, fitted.head))
     yield Content("learning", figures.learning(growth, max(own.chance, 0.05)) if growth else None)
     if view.compare:
         models = yield from _compare(visit, lesson)

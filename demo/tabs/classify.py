@@ -8,7 +8,7 @@ import numpy as np
 
 from core.data.names import name_key
 from core.heads.knowledge import KnowledgeHead
-from core.projects.analysis import Lesson
+from core.projects.analysis import Lesson, Step
 from core.projects.records import Item
 from demo.example_sets import example_sets
 from demo.pictures import embedded, overlay
@@ -23,6 +23,8 @@ _CLASSES_PER_PAGE, _RESULTS_PER_PAGE, _REVIEWS_PER_PAGE = 8, 60, 12
 def sections(visit: Visit) -> Iterator[Section]:
     yield from board(visit)
     lesson, item = visit.analysis.lesson, visit.project.items.get(visit.view.selected)
+    if lesson and item:
+        yield Step("Drawing the heatmap")
     yield html(visit, "detail", **_detail(visit, lesson, item))
 
 

@@ -11,6 +11,7 @@ from core.assess.episodes import Estimate, draw_episodes, episode_accuracy
 from core.assess.large_scale import large_scale_accuracy, with_base_first
 from core.assess.roc import roc
 from core.assess.self_check import summarise, wilson_interval
+from core.heads.prototypes import PrototypeHead
 from core.heads.ridge import RidgeHead
 
 
@@ -44,7 +45,7 @@ def test_impossible_episodes_say_why(clusters):
 def test_large_scale_ranks_novel_images_among_novel_classes(clusters):
     """Each novel class is a base class over again, so only all-class top-1 can suffer."""
     data, is_base = with_base_first(clusters([30] * 6), clusters([12] * 6, seed=1))
-    result = large_scale_accuracy(data, is_base, RidgeHead(), shots=2, trials=2)
+    result = large_scale_accuracy(data, is_base, PrototypeHead(), shots=2, trials=2)
     assert result.novel_top1.mean > 0.95 and result.all_top5.mean > 0.95
     assert result.all_top1.mean < 0.9
 

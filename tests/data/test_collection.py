@@ -87,6 +87,20 @@ def test_a_table_is_never_guessed_at(tmp_path):
     assert "no such file" in causes["/etc/hosts"]
 
 
+def test_a_row_never_labels_a_namesake_in_another_folder(tmp_path):
+    (make(tmp_path, ["b/1.png", "c/2.png"]) / "l.csv").write_text(
+        "file,label\na/1.png,x\nD:/set/c/2.png,y"
+    )
+    assert labels_of(tmp_path)[0] == [("y", "2.png")]
+
+
+def test_our_own_results_are_not_labels(tmp_path):
+    make(tmp_path, ["a/1.png", "b/2.png"])
+    (tmp_path / "results.csv").write_text("file,label,outcome,person_label\n1.png,b,b,")
+    found, skipped = labels_of(tmp_path)
+    assert found == [("a", "1.png"), ("b", "2.png")] and "guesses" in skipped[0].cause
+
+
 def test_a_table_without_headings_says_so(tmp_path):
     (make(tmp_path, ["a.png"]) / "l.csv").write_text("a.png,cat\n")
     with pytest.raises(FewsightError, match="columns called file and label"):

@@ -56,7 +56,9 @@ def test_a_drawing_on_transparency_stays_visible(tmp_path, ink, backdrop):
 
 
 @pytest.mark.parametrize(
-    "pixels", [TWELVE_BIT, GREY * np.uint16(257), GREY / 255, GREY * 12.0 - 1000], ids=str
+    "pixels",
+    [TWELVE_BIT, GREY * np.uint16(257), GREY / 255, GREY / 90, GREY * 12.0 - 1000],
+    ids=str,
 )
 def test_deep_grey(tmp_path, pixels):
     tifffile.imwrite(tmp_path / "a", pixels)
@@ -120,6 +122,12 @@ def test_dicom_rescales_and_then_windows(tmp_path, enhanced):
         255,
         255,
     ]
+
+
+def test_a_blank_slice_is_windowed_like_the_rest(tmp_path):
+    stack = np.stack([0 * TWELVE_BIT, TWELVE_BIT, 0 * TWELVE_BIT])
+    frames = read_sample(dicom(tmp_path / "a", stack, WindowCenter=2048, WindowWidth=4096)).frames
+    assert frames.dtype == np.uint8 and error_between(frames[1], GREY_AS_RGB) < 1
 
 
 def test_pydicoms_files_open_or_are_refused_by_name():

@@ -55,6 +55,12 @@ def test_names_stay_text_in_a_spreadsheet(run, examples, tmp_path, monkeypatch):
     assert (tmp_path / "out.csv").read_bytes().startswith(b"\xef\xbb\xbf")
 
 
+def test_results_reach_standard_output_beside_a_progress_bar(run, examples, monkeypatch):
+    monkeypatch.setattr("demo.commands.terminal.console._force_terminal", True)
+    _, out, err = run("classify", examples, CAT)
+    assert "Unlike your examples" in out and "Classifying" in err
+
+
 def test_classify_from_a_project(run):
     own = list(csv.DictReader(run("classify", VERSION_1)[1].splitlines()))
     assert [(row["file"], row["person_label"]) for row in own] == [
@@ -96,6 +102,7 @@ def test_evaluate_at_large_scale(run):
         (["evaluate", CELLS, "--shots", "one"], "whole numbers"),
         (["train", "magic", CELLS, "--out", "x"], "method is one of"),
         (["train", "residual", CELLS, "--out", CAT], "exists already"),
+        (["--model", "residual", "classify", CELLS, CAT], "after the command"),
         (["--host", "0.0.0.0"], "--logins"),
     ],
 )

@@ -2,6 +2,7 @@
 
 import base64
 import os
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -113,6 +114,16 @@ def test_twenty_visitors_at_once_each_get_their_own_results(server, cells):
 
     with ThreadPoolExecutor(20) as pool:
         list(pool.map(visit, range(20)))
+
+
+def test_a_message_acts_on_the_project_that_its_tab_shows(server):
+    student = Student(server.url)
+    answer = student.say("upload", role="query", files=student.send_files([CAT]))
+    first = re.search(r"data-project=\W+(\w+)", answer)[1]
+    student.say("load_example", value="scans")
+    student.say("delete_project", project=first)
+    answer = student.say("refresh")
+    assert first not in answer and "25 images" in answer
 
 
 def test_idle_demo_visitors_are_forgotten(tmp_path):

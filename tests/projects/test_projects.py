@@ -182,6 +182,16 @@ def test_two_windows_on_one_project_lose_nothing(project):
     assert Project(project.folder).setup.classes == ("a", "b", "c", "d")
 
 
+def test_an_upload_follows_a_rename_and_stops_at_a_deletion(project):
+    edits.rename_class(project, "a", "cup")
+    (late,) = add(project, [CAT], "a")
+    assert (project.items[late].label, project.setup.classes) == ("cup", ("cup", "b"))
+    project.delete()
+    with pytest.raises(StorageError, match="deleted"):
+        add(project, [CAT], "b")
+    assert not project.folder.exists()
+
+
 def test_limits_and_newer_formats(project, tmp_path, monkeypatch):
     monkeypatch.setattr(edits, "MAX_PROJECT_IMAGES", 4)
     with pytest.raises(FewsightError, match="over the limit"):
