@@ -38,10 +38,12 @@ class RidgeHead(Head):
         # Each example scores high for its own class partly by matching its own noise, which no
         # query shares. In a small class that part is larger, so it is taken out of the bias.
         dual = (importance[:, None] * (targets - rows @ self.weights)).view(count, views, -1).sum(1)
-        scatter = means - class_means(means, labels, classes)[labels]
+        scatter = (means - class_means(means, labels, classes)[labels]).square().sum(1)
+        pooled = scatter.sum() / max(count - classes, 1)
+        noise = (labels.bincount(scatter) + pooled) / examples.counts  # its own, shrunk to pooled
         share = 0.5 + 0.45 / views  # views teach the head to ignore some of that noise
-        noise = share * scatter.square().sum() / max(count - classes, 1)
-        self.bias = noise * class_means(dual, labels, classes).mean(0) - centre @ self.weights
+        inflation = share * noise[:, None] * class_means(dual, labels, classes)
+        self.bias = inflation.mean(0) - centre @ self.weights
 
     def scores(self, descriptors: Tensor) -> Tensor:
         return self.scaling(descriptors) @ self.weights + self.bias
