@@ -13,8 +13,8 @@ from PIL import Image
 
 from core import FewShotClassifier, Sample, read_sample
 from core.data.collection import at_most, open_collection
-from core.fitted import Teaching
 from core.projects.store import Project
+from core.teaching import Teaching
 
 RUNS = Path("runs")  # not tracked: cached descriptors, and the checkpoints of train.sh
 _POOL, _QUERIES = 20, 240

@@ -12,11 +12,11 @@ from benchmarks.common import cached_classifier, encoded, table
 from core.assess.episodes import episode_accuracy
 from core.assess.large_scale import large_scale_accuracy, with_base_first
 from core.encoders.streams_net import STREAMS
-from core.fitted import Teaching
 from core.heads.base import Examples, Head
 from core.heads.knowledge import KnowledgeHead, KnowledgeSettings
 from core.heads.prototypes import PrototypeHead
 from core.heads.words import WordVectors
+from core.teaching import Teaching
 
 MODEL, ALL = "three-stream", "+".join(STREAMS)
 _CHOICES = (*STREAMS, "original+foreground", "original+background", "foreground+background", ALL)

@@ -15,7 +15,7 @@ train residual residual --epochs 15
 train cosine residual --epochs 15 --no-absolute --recon-weight 0 --mid-weight 0
 train three-stream three-stream --per-class 300 --epochs 10
 
-short=(residual --per-class 300 --epochs 2)
+short=(residual --per-class 200 --epochs 2)
 train short-cosine "${short[@]}" --no-absolute --recon-weight 0 --mid-weight 0
 train short-abs "${short[@]}" --recon-weight 0 --mid-weight 0
 train short-recon "${short[@]}" --mid-weight 0

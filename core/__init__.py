@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from core.data.reading import read_image, read_sample
     from core.data.sample import Region, Sample
     from core.explain.explanation import Explanation
-    from core.fitted import Prediction
+    from core.prediction import Prediction
     from core.projects.analysis import open_project
 
 # Both libraries read these when they are imported, and report to their makers otherwise.
@@ -22,7 +22,7 @@ os.environ |= {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
 _HOMES = {
     "Explanation": "explain.explanation",
     "FewShotClassifier": "classifier",
-    "Prediction": "fitted",
+    "Prediction": "prediction",
     "Region": "data.sample",
     "Sample": "data.sample",
     "SelfCheck": "assess.self_check",

@@ -24,11 +24,13 @@ from core.encoders.cache import DescriptorStore, MemoryStore
 from core.encoders.pipeline import Described, Source, describe
 from core.errors import InputError, UnreadableError
 from core.explain.explanation import Explanation, explain
-from core.fitted import Fitted, Prediction, Teaching, ordered_classes
+from core.fitted import Fitted
 from core.heads.base import Head
 from core.heads.knowledge import KnowledgeHead, KnowledgeSettings
 from core.heads.words import short_name
 from core.models import load_encoder, make_head
+from core.prediction import Prediction
+from core.teaching import Teaching, ordered_classes
 
 _MOST_VIEWS = 600  # over all examples
 _CHUNK = 32
@@ -74,6 +76,18 @@ class FewShotClassifier:
     @property
     def classes_(self) -> list[Hashable]:
         return list(self.fitted.classes)
+
+    @property
+    def has_base_classes(self) -> bool:
+        """Whether `predict_with_base` can be used."""
+        return isinstance(head := self.fitted.head, KnowledgeHead) and head.stored is not None
+
+    @property
+    def wordless_classes(self) -> list[Hashable]:
+        """Those to which the knowledge head, if it is in use, can give no soft label."""
+        if not isinstance(head := self.fitted.head, KnowledgeHead):
+            return []
+        return [label for label in self.classes_ if head.words.vector(str(label)) is None]
 
     def fit(
         self,
@@ -210,7 +224,7 @@ class FewShotClassifier:
 
     def _head_with_base(self) -> KnowledgeHead:
         head = self.fitted.head
-        if not isinstance(head, KnowledgeHead) or head.stored is None:
+        if not isinstance(head, KnowledgeHead) or not self.has_base_classes:
             raise InputError("Base classes need the knowledge head on residual or three-stream.")
         return head.with_stored
 

@@ -10,6 +10,7 @@ import torch
 
 from core.assets import CHECKPOINTS
 from core.catalogue import HEADS, MODELS
+from core.devices import choose_device
 from core.encoders.backbones import DINOV2, is_timm_name, load_backbone
 from core.encoders.base import Encoder
 from core.encoders.checkpoints import BaseSet
@@ -17,7 +18,7 @@ from core.encoders.descriptors import select_parts
 from core.encoders.fused import DEFAULT, THOROUGH, FusedEncoder, Recipe
 from core.encoders.saliency import shared_detector
 from core.encoders.trained import TrainedEncoder
-from core.errors import InputError, ModelError
+from core.errors import FewsightError, InputError, ModelError
 from core.heads.base import Head
 from core.heads.knowledge import KnowledgeHead, KnowledgeSettings
 from core.heads.prototypes import PrototypeHead
@@ -43,9 +44,10 @@ def load_encoder(model: str | Path, device: torch.device) -> Encoder:
     )
 
 
-def warm_up(device: torch.device) -> None:
+def warm_up(device_name: str) -> None:
     """Loads the default model and the detector. A failure will be reported when they are used."""
-    with suppress(ModelError):
+    with suppress(FewsightError):
+        device = choose_device(device_name)
         load_encoder("default", device)
         shared_detector(device).detect(np.zeros((8, 8, 3), np.uint8))
 

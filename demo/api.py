@@ -8,19 +8,18 @@ from typing import TYPE_CHECKING, Any
 import gradio as gr
 from gradio import FileData
 
+from core.data.collection import Entry
 from core.errors import FewsightError, InputError, UnreadableError
 from demo.config import Config
+from demo.pictures import embedded, for_screen, overlay
 from demo.transfers import Transfers
 
 if TYPE_CHECKING:
     from core.classifier import FewShotClassifier
-    from core.data.collection import Entry
 
 
 def add_endpoints(config: Config, transfers: Transfers) -> None:
-    def entry(file: Any) -> "Entry":
-        from core.data.collection import Entry
-
+    def entry(file: Any) -> Entry:
         path = transfers.uploaded(str(file["path"]))
         return Entry(file.get("orig_name") or path.name, path)
 
@@ -58,8 +57,6 @@ def add_endpoints(config: Config, transfers: Transfers) -> None:
         model: str = "default",
     ) -> dict[str, Any]:
         """Foreground, background and heatmaps of one image, as PNG data URLs."""
-        from demo.pictures import embedded, for_screen, overlay
-
         with _errors_shown():
             classifier, sample = fitted(examples, labels, model), for_screen(entry(image).read())
             why = classifier.explain(sample, target or None, rival or None)

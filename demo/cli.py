@@ -1,5 +1,6 @@
 """The `fewsight` command."""
 
+import gc
 import sys
 
 import typer
@@ -18,6 +19,7 @@ for command in (classify, evaluate, train):
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # collecting as often as usual adds a second to the imports
     try:
         app(prog_name="fewsight")
     except FewsightError as error:

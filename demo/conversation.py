@@ -5,30 +5,30 @@ import logging
 import threading
 import time
 from collections.abc import Iterator
+from importlib import import_module
 from typing import Any
 
 from cachetools import TTLCache
 from pydantic import ConfigDict, ValidationError, validate_call
 
 from core.catalogue import HEADS
-from core.devices import describe_device
 from core.errors import FewsightError
 from core.projects.analysis import Step
 from demo.actions import ACTIONS
 from demo.config import Config
 from demo.example_sets import example_sets
-from demo.tabs import check, classify, explain, layers
+from demo.tabs import classify
 from demo.tabs.common import Content, Section, html
 from demo.transfers import Transfers
 from demo.visit import Visit
 from demo.workspace import Workspace
 
-_TABS = {"classify": classify, "explain": explain, "layers": layers, "check": check}
 _PROGRESS_SECONDS, _BOARD_SECONDS = 0.25, 2.0
 _ONLY_LOOKING = ("show", "select", "dismiss")
 
 _visits: TTLCache[tuple[Any, ...], Visit] = TTLCache(48, 3600)
 _visits_lock = threading.Lock()
+_device_names: dict[str, str] = {}
 _turns = itertools.count(time.time_ns() // 10**6)
 
 
@@ -91,16 +91,28 @@ def _act(visit: Visit, arguments: dict[str, Any]) -> Iterator[Step]:
         yield from _CHECKED[name](visit, **arguments) or ()
 
 
-def _show(visit: Visit) -> Iterator[Section]:
-    yield html(
+def _top(visit: Visit) -> Content:
+    return html(
         visit,
         "top",
         projects=visit.workspace.projects(),
         sets=example_sets(visit.config.example_folders, not visit.config.public_demo),
         heads=HEADS,
-        device=describe_device(visit.config.device),
+        device=_device_names.get(visit.config.device),
     )
-    tab, drawn = _TABS[visit.view.tab], time.monotonic() - _BOARD_SECONDS + 2 * _PROGRESS_SECONDS
+
+
+def _show(visit: Visit) -> Iterator[Section]:
+    yield _top(visit)
+    if visit.config.device not in _device_names:  # torch takes seconds, so draw the page first
+        yield from classify.board(visit)
+        yield Step("Starting")
+        from core.devices import describe_device
+
+        _device_names[visit.config.device] = describe_device(visit.config.device)
+        yield _top(visit)
+    tab = import_module(f"demo.tabs.{visit.view.tab}")
+    drawn = time.monotonic() - _BOARD_SECONDS + 2 * _PROGRESS_SECONDS
     for step in () if visit.paused else _reported(visit, visit.analysis.catch_up()):
         if tab is classify and time.monotonic() - drawn > _BOARD_SECONDS:
             yield from classify.board(visit)

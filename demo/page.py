@@ -10,8 +10,10 @@ import gradio as gr
 from core.errors import FewsightError
 from demo.api import add_endpoints
 from demo.config import Config
+from demo.conversation import respond, visit_for
 from demo.guards import VISITOR_COOKIE
 from demo.transfers import Transfers
+from demo.workspace import Workspace
 
 _AT_ONCE = 6  # messages at work; the rest wait their turn, which bounds memory
 _BRIDGE = "window.fewsight.connect(trigger)"
@@ -88,10 +90,6 @@ def build_page(config: Config, transfers: Transfers, root: Path) -> gr.Blocks:
 def _answer(
     config: Config, transfers: Transfers, root: Path, request: gr.Request, message: dict[str, Any]
 ) -> Iterator[dict[str, Any]]:
-    # Imported here, so that the page opens while torch is still loading.
-    from demo.conversation import respond, visit_for
-    from demo.workspace import Workspace
-
     browser = request.cookies.get(VISITOR_COOKIE) or str(request.session_hash)
     owner = request.username or (browser if config.public_demo else "")
     key, workspace = (root, owner, browser, request.session_hash), Workspace(root, owner, browser)

@@ -3,13 +3,16 @@
 import base64
 import threading
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 from cachetools import LRUCache, cached
 
 from core.data.sample import Sample, resize, shrink
-from core.explain.matches import Spot
+
+if TYPE_CHECKING:
+    from core.explain.matches import Spot
 
 _SCREEN_SIDE, _THUMBNAIL_SIDE = 384, 128
 _MARK = (0, 229, 255)
@@ -64,7 +67,7 @@ def marked(
     return image
 
 
-def spot_picture(sample: Sample, spot: Spot, zoom: bool = False) -> str:
+def spot_picture(sample: Sample, spot: "Spot", zoom: bool = False) -> str:
     """The example with the spot ringed; or just the third of it round the spot."""
     frames = sample.frames
     frame = resize(frames[min(spot.frame, len(frames) - 1)], *for_screen(sample).size)

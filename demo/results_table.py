@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TextIO
 
 from core.data.atomic import replacing
-from core.fitted import Prediction
+from core.prediction import Prediction
 from core.projects.analysis import Analysis
 from core.projects.records import Item
 

@@ -18,8 +18,10 @@ from core.errors import InputError
 from demo.config import Config, is_loopback
 from demo.guards import Guard
 from demo.transfers import Transfers
+from demo.workspace import forget_idle
 
 _STATIC = Path(__file__).parent / "static"
+_PAGE_SECONDS = 2  # for the first page to load, before torch's import competes with it
 _DEMO_IDLE_SECONDS = 1800
 
 
@@ -38,12 +40,12 @@ def run(config: Config, open_browser: bool) -> None:
             print(f"Fewsight is at {address}  (Ctrl+C stops it)", flush=True)
             if open_browser:
                 threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
-            _warm_up(config)
+            warming = threading.Timer(_PAGE_SECONDS, _warm_up, [config.device])
+            warming.daemon = True
+            warming.start()
             while not stopping.wait(5):
                 transfers.sweep()
                 if config.public_demo:
-                    from demo.workspace import forget_idle
-
                     forget_idle(root, _DEMO_IDLE_SECONDS)
 
 
@@ -97,11 +99,8 @@ def _serving(config: Config, transfers: Transfers, root: Path) -> Iterator[str]:
         page.close(verbose=False)
 
 
-def _warm_up(config: Config) -> None:
+def _warm_up(device: str) -> None:
     """Loads the default model while the visitor is still choosing files."""
-    import demo.conversation  # noqa: F401
-    from core.devices import choose_device
     from core.models import warm_up
 
-    device = choose_device(config.device)
-    threading.Thread(target=warm_up, args=(device,), daemon=True).start()
+    warm_up(device)

@@ -62,7 +62,7 @@ class Visitor:
         self.page = browser.new_context(
             **{"viewport": {"width": 1440, "height": 900}} | options
         ).new_page()
-        self.page.set_default_timeout(180_000)
+        self.page.set_default_timeout(90_000)
         self.requests, self.errors = [], []
         self.page.on("request", lambda request: self.requests.append(request.url))
         self.page.on("pageerror", lambda error: self.errors.append(error))

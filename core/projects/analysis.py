@@ -1,5 +1,7 @@
 """A project's classifier and results, kept in step with its examples."""
 
+from __future__ import annotations
+
 import shutil
 import tempfile
 import weakref
@@ -7,18 +9,20 @@ from collections.abc import Container, Generator, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from core.assess.self_check import SelfCheck
-from core.classifier import FewShotClassifier, views_for
 from core.data.names import patient_in_name
 from core.data.sample import Region, Sample, patient_group
 from core.errors import ModelError
-from core.fitted import Prediction
+from core.prediction import Prediction
 from core.projects import edits
 from core.projects.portable import load_project
 from core.projects.records import Item, Setup
 from core.projects.store import Project
+
+if TYPE_CHECKING:  # torch is slow to import, and a project opens without it
+    from core.classifier import FewShotClassifier
 
 
 @dataclass(frozen=True)
@@ -131,6 +135,8 @@ class Analysis:
             yield Step("Classifying", done, len(waiting))
 
     def new_classifier(self, **changes: Any) -> FewShotClassifier:
+        from core.classifier import FewShotClassifier
+
         setup = self.project.setup
         own = {"model": setup.model, "head": setup.head, "feature": setup.feature}
         chosen: dict[str, Any] = own | self.options | changes
@@ -141,6 +147,8 @@ class Analysis:
         return FewShotClassifier(**chosen, region=setup.region, store=self.project)
 
     def teach(self, classifier: FewShotClassifier, examples: list[Item]) -> Iterator[Step]:
+        from core.classifier import views_for
+
         if self.project.note_fingerprint(str(classifier.model), classifier.encoder.fingerprint):
             self._notices.append(
                 "The model has changed since this project was saved, so its images were encoded "
@@ -154,9 +162,9 @@ class Analysis:
         )
 
     def fit(self) -> Generator[Step, None, Lesson]:
-        state, classifier = self._state(), self.new_classifier()
-        if not self._lesson or self._lesson[1].classifier.model != classifier.model:
+        if not self._lesson or self._lesson[0][1].model != self.project.setup.model:
             yield Step("Loading the model (the first time, it is downloaded)")
+        state, classifier = self._state(), self.new_classifier()
         yield from self.teach(classifier, state[0])
         self._lesson = state, (lesson := Lesson(classifier, state[0], {}))
         return lesson

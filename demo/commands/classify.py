@@ -83,7 +83,7 @@ def _from_collection(
 ) -> FewShotClassifier:
     from core.classifier import FewShotClassifier, views_for
     from core.data.collection import open_collection
-    from core.fitted import ordered_classes
+    from core.teaching import ordered_classes
     from demo.commands.labelled import describe_readable
 
     collection = stack.enter_context(open_collection(source, patient_pattern=pattern))
@@ -121,7 +121,7 @@ def _from_project(
 def _results(
     classifier: FewShotClassifier, entries: list[Entry], include_base: bool, advance: Advance
 ) -> Iterator[Result]:
-    from core.fitted import Prediction
+    from core.prediction import Prediction
     from demo.results_table import Result
 
     for done, (entry, answer) in enumerate(

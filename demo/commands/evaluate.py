@@ -17,7 +17,7 @@ from demo.commands.terminal import Advance, progress_bars, report_skipped
 
 if TYPE_CHECKING:
     from core.classifier import FewShotClassifier
-    from core.fitted import Teaching
+    from core.teaching import Teaching
 
 _KNOWLEDGE = "Knowledge head"
 
@@ -126,7 +126,7 @@ def _load(
     """Encoded with the views that the smallest episode, of (shots, ways), would be given."""
     from core.classifier import views_for
     from core.data.collection import at_most, open_collection
-    from core.fitted import ordered_classes
+    from core.teaching import ordered_classes
     from demo.commands.labelled import describe_readable
 
     with open_collection(source, patient_pattern=pattern) as collection:

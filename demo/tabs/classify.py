@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from core.data.names import name_key
-from core.heads.knowledge import KnowledgeHead
 from core.projects.analysis import Lesson, Step
 from core.projects.records import Item
 from demo.example_sets import example_sets
@@ -36,7 +35,13 @@ def board(visit: Visit) -> Iterator[Section]:
         members[item.label].append(item)
     classes = [c for c in visit.project.setup.classes if name_key(view.class_filter) in name_key(c)]
     cards = Page.of(classes, view.class_page, _CLASSES_PER_PAGE)
-    yield html(visit, "classes", cards=cards, members=members, wordless=_wordless(analysis.lesson))
+    yield html(
+        visit,
+        "classes",
+        cards=cards,
+        members=members,
+        wordless=analysis.lesson.classifier.wordless_classes if analysis.lesson else (),
+    )
     sets = example_sets(visit.config.example_folders, downloads=False)
     yield html(
         visit,
@@ -73,14 +78,6 @@ def _ordered(results: list[Result], order: str) -> list[Result]:
     return doubtful_first(results) if order == "doubtful" else results
 
 
-def _wordless(lesson: Lesson | None) -> set[str]:
-    """Classes that the knowledge head can give no soft label."""
-    head = lesson.classifier.fitted.head if lesson else None
-    if not isinstance(head, KnowledgeHead):
-        return set()
-    return {name for name in head.examples.names if head.words.vector(name) is None}
-
-
 def _detail(visit: Visit, lesson: Lesson | None, item: Item | None) -> dict[str, Any]:
     values: dict[str, Any] = {"item": item, "answer": None, "offers_base": False}
     if item is None or lesson is None:
@@ -90,9 +87,7 @@ def _detail(visit: Visit, lesson: Lesson | None, item: Item | None) -> dict[str,
         visit.shown(item),
         explanation_of(visit, lesson, item),
     )
-    offers_base = isinstance(classifier.fitted.head, KnowledgeHead) and bool(
-        classifier.encoder.base
-    )
+    offers_base = classifier.has_base_classes
     return values | {
         "answer": classifier.classify([sample])[0],
         "picture": embedded(np.hstack([why.image, overlay(why.image, why.sharp_cam)]), "jpeg"),

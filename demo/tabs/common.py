@@ -1,13 +1,15 @@
 """What the tabs share."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from core.explain.explanation import Explanation
 from core.projects.analysis import Lesson, Step
 from core.projects.records import Item
 from demo.rendering import render
 from demo.visit import Visit
+
+if TYPE_CHECKING:
+    from core.explain.explanation import Explanation
 
 _STRIP = 14
 
@@ -37,7 +39,7 @@ def frame_of(visit: Visit, item: Item) -> int:
     return min(visit.view.frame, item.frames - 1)
 
 
-def explanation_of(visit: Visit, lesson: Lesson, item: Item) -> Explanation:
+def explanation_of(visit: Visit, lesson: Lesson, item: Item) -> "Explanation":
     """A choice of class that no longer makes sense is ignored."""
     view, classifier, sample = visit.view, lesson.classifier, visit.shown(item)
     target = view.target if view.target in classifier.classes_ else classifier.predict([sample])[0]

@@ -114,3 +114,8 @@ def test_plain_messages(run, arguments, message):
 def test_help_loads_nothing_heavy():
     check = "import sys, demo.cli; print({'torch', 'gradio', 'numpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", check], text=True).strip() == "set()"
+
+
+def test_the_first_screen_needs_no_torch():
+    check = "import sys, demo.server, demo.page; print('torch' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", check], text=True).strip() == "False"
