@@ -18,7 +18,7 @@ def run(data: Path) -> None:
         "Set",
         *(f"{kind}: {measure}" for kind in ("Grad-CAM", "Sharp") for measure in measures),
     ]
-    for model, every in (("default", 12), ("residual", 24), ("three-stream", 24)):
+    for model, every in (("default", 13), ("residual", 26), ("three-stream", 26)):
         table(
             f"Confidence lost to blurring, {model}",
             headings,

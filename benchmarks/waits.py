@@ -52,7 +52,10 @@ def _measure(split: Split, home: Path, browser: Any) -> Iterator[list[Any]]:
             user.tab(tab)
             yield [
                 f"{tab}, for a new image",
-                median(seconds(user.click, f"#{tab.lower()} .strip .thumb >> nth={n}") for n in range(3)),
+                median(
+                    seconds(user.click, f"#{tab.lower()} .strip .thumb >> nth={n}")
+                    for n in range(3)
+                ),
             ]
         user.tab("Classify")
         for count, more in ((200, 190), (1000, 800), (2000, 1000)):

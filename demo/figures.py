@@ -37,7 +37,11 @@ def _figure(
         "showlegend": False,
         "dragmode": False,
     }
-    return go.Figure(traces, base | {"xaxis": axis | x, "yaxis": axis | y} | layout)
+    x, y = (
+        axis | own | {"title": {"text": own.get("title"), "standoff": 10, "font": {"size": 14}}}
+        for own in (x, y)
+    )
+    return go.Figure(traces, base | {"xaxis": x, "yaxis": y} | layout)
 
 
 def _named(names: Sequence[object]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.assess.self_check import SelfCheck
+from core.assess.self_check import SelfCheck, wilson_interval
 from core.errors import InputError
 
 
@@ -17,6 +17,7 @@ class Roc:
     specificity: float
     positive_value: float | None  # share of positive calls that are right; None if there are none
     negative_value: float | None
+    at_worst: tuple[float | None, float | None]  # those two, at the low ends of the 95% intervals
 
 
 def roc(check: SelfCheck, positive: int, threshold: float = 0.5, prevalence: float = 0.5) -> Roc:
@@ -34,12 +35,23 @@ def roc(check: SelfCheck, positive: int, threshold: float = 0.5, prevalence: flo
     false_alarms, sensitivities, _ = roc_curve(cases, scores)
     sensitivity = float((scores[cases] >= threshold).mean())
     specificity = float((scores[~cases] < threshold).mean())
+    low_sensitivity = wilson_interval(sensitivity, cases.sum())[0]
+    low_specificity = wilson_interval(specificity, (~cases).sum())[0]
     return Roc(
         false_alarms,
         sensitivities,
         float(auc(false_alarms, sensitivities)),
         sensitivity,
         specificity,
+        *_predictive_values(sensitivity, specificity, prevalence),
+        _predictive_values(low_sensitivity, low_specificity, prevalence),
+    )
+
+
+def _predictive_values(
+    sensitivity: float, specificity: float, prevalence: float
+) -> tuple[float | None, float | None]:
+    return (
         _share(sensitivity * prevalence, (1 - specificity) * (1 - prevalence)),
         _share(specificity * (1 - prevalence), (1 - sensitivity) * prevalence),
     )

@@ -15,7 +15,7 @@ def tidy(name: str) -> str:
 
 def name_key(name: str) -> str:
     """Equal for names that differ only by spaces or letter case."""
-    return tidy(name).replace(" ", "").casefold()
+    return unicodedata.normalize("NFKC", tidy(name)).replace(" ", "").casefold()
 
 
 def patient_in_name(name: str, pattern: str | None) -> str | None:

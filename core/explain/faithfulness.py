@@ -30,17 +30,25 @@ class BlurTest:
 
 
 def blur_test(fitted: Fitted, sample: Sample, heatmap: np.ndarray, target: Hashable) -> BlurTest:
-    """The same shape is moved, wrapping round the edges, to random places."""
+    """The same shape is moved, wrapping round, to the random places that overlap it least."""
     frames = np.stack([shrink(frame, 448) for frame in sample.visible_frames])
     heat = resize(heatmap[sample.region.window(*heatmap.shape)], *frames.shape[1:3])
     hottest = np.zeros(heat.size, bool)
     hottest[np.argsort(-heat, axis=None, kind="stable")[: round(HOTTEST * heat.size)]] = True
-    shifts = np.random.default_rng(0).uniform(0.2, 0.8, (_CONTROLS, 2)) * heat.shape
-    masks = [np.roll(hottest.reshape(heat.shape), s, (0, 1)) for s in [(0, 0), *shifts.astype(int)]]
-    blurred = np.stack([cv2.GaussianBlur(frame, (0, 0), max(heat.shape) / 16) for frame in frames])
-    versions = [frames, *(np.where(mask[..., None], blurred, frames) for mask in masks)]
+    shape = hottest.reshape(heat.shape)
+    shifts = np.random.default_rng(0).integers(0, heat.shape, (4 * _CONTROLS, 2))
+    moved = sorted((np.roll(shape, s, (0, 1)) for s in shifts), key=lambda m: (m & shape).sum())
+    versions = [frames, *(_blurred(frames, mask) for mask in (shape, *moved[:_CONTROLS]))]
     clips = [fitted.encoder.prepare(version, sample.region.threshold) for version in versions]
     shares = fitted.logits(fitted.encoder.describe(clips)).softmax(1)[:, fitted.column(target)]
     return BlurTest(
         float(shares[0]), float(shares[1]), float(shares[2:].mean()), versions[1][0], versions[2][0]
     )
+
+
+def _blurred(frames: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """The patch fades in, since a hard rim would itself be something new to see."""
+    side = max(mask.shape)
+    cover = cv2.GaussianBlur(mask.astype(np.float32), (0, 0), side / 64)[..., None]
+    soft = np.stack([cv2.GaussianBlur(frame, (0, 0), side / 24) for frame in frames])
+    return (frames * (1 - cover) + soft * cover).round().astype(np.uint8)
