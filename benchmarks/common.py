@@ -40,6 +40,10 @@ class Split:
         pool = {name: files[:_POOL] for name, files in classes.items()}
         return cls(folder.name, pool, queries, [file.parent.name for file in queries])
 
+    @property
+    def files(self) -> list[Path]:
+        return [*(file for pool in self.pool.values() for file in pool), *self.queries]
+
     def episodes(self, shots: int, count: int) -> Iterator[tuple[list[Path], list[str]]]:
         rng = random.Random(shots)
         for _ in range(count):

@@ -70,13 +70,12 @@ def _last(name: str) -> dict[str, float]:
 
 
 def _accuracy(name: str, source: Path, feature: str, shots: int) -> Estimate:
-    examples = _encoded(_model(name), source)(feature).examples
-    return episode_accuracy(examples, PrototypeHead(), shots, min(5, len(examples.names)), 2000)
+    examples = _encoded(_model(name), source, 250 if source.name == "malaria" else 60)(feature).examples
+    return episode_accuracy(examples, PrototypeHead(), shots, min(5, len(examples.names)), 1000)
 
 
 def _confirmation(name: str, source: Path) -> list[Any]:
-    split = Split.of(source)
-    files = [*split.queries, *(file for pool in split.pool.values() for file in pool)]
+    files = Split.of(source).files
     classifier = cached_classifier(_model(name) or name, feature="distant")
     examples = classifier.teaching(
         classifier.described(samples(files)), [f.parent.name for f in files]
@@ -89,7 +88,7 @@ def _confirmation(name: str, source: Path) -> list[Any]:
 
 def _distances(source: Path) -> list[Any]:
     encoder = cached_classifier("residual").encoder
-    examples = _encoded("residual", source)("+".join(encoder.widths)).examples
+    examples = _encoded("residual", source, 60)("+".join(encoder.widths)).examples
     values = np.array(
         [
             domain_distance(encoder, e.support.originals).value

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from scipy.stats import spearmanr
 
-from benchmarks.common import cached_classifier, encoded, table
+from benchmarks.common import Split, cached_classifier, encoded, table
 from core.assess.episodes import episode_accuracy
 from core.assess.large_scale import large_scale_accuracy, with_base_first
 from core.encoders.streams_net import STREAMS
@@ -26,8 +26,12 @@ _SHOTS = (1, 2, 5, 10, 20)
 
 def run(data: Path) -> None:
     table("Word vectors", ["Names", "With a vector", "Spearman"], [_words(data)])
-    sets = {"miniImageNet": encoded(MODEL, data / "miniimagenet" / "test", 100)}
-    sets |= {folder.name: encoded(MODEL, folder) for folder in sorted((data / "medical").iterdir())}
+    table("As shipped, on malaria", ["1 shot / 5 shots"], [[_shipped(data)]])
+    sets = {"miniImageNet": encoded(MODEL, data / "miniimagenet" / "test", 60)}
+    sets |= {
+        folder.name: encoded(MODEL, folder, 250 if folder.name == "malaria" else 40)
+        for folder in sorted((data / "medical").iterdir())
+    }
     rows = (
         [choice, *(_cell(name, load(choice), PrototypeHead(), 600) for name, load in sets.items())]
         for choice in _CHOICES
@@ -38,7 +42,7 @@ def run(data: Path) -> None:
         [
             loss,
             *(
-                _cell(name, t, _head(t, semantic_weight=a, imbalance_weight=b), 60)
+                _cell(name, t, _head(t, semantic_weight=a, imbalance_weight=b), 25)
                 for name, t in whole.items()
             ),
         ]
@@ -46,6 +50,10 @@ def run(data: Path) -> None:
     )
     table("Losses of the knowledge head: 1 shot / 5 shots", ["Loss", *sets], rows)
     table("Large scale, top-5: novel / all", ["Loss", *_SHOTS], _large_scale(whole["miniImageNet"]))
+    _alpha(data)
+
+
+def _alpha(data: Path) -> None:
     validation = encoded(MODEL, data / "miniimagenet" / "val", 50)(ALL)
     rows = (
         [str(alpha), _cell("miniImageNet", validation, _head(validation, alpha=alpha), 60)]
@@ -65,6 +73,14 @@ def _cell(name: str, teaching: Teaching, head: Head, episodes: int) -> str:
     )
 
 
+def _shipped(data: Path) -> str:
+    """With the knowledge head and the examples' extra views; no image was used for settings."""
+    classifier, files = cached_classifier(MODEL), Split.of(data / "medical" / "malaria").files
+    described = classifier.described(files, len(classifier.encoder.views))
+    teaching = classifier.teaching(described, [file.parent.name for file in files])
+    return _cell("malaria", teaching, classifier.new_head(teaching), 200)
+
+
 def _large_scale(novel: Teaching) -> Iterator[list[Any]]:
     """The checkpoint's 64 base classes, from its stored features, and the 20 test classes."""
     head = _head(novel)
@@ -80,7 +96,7 @@ def _large_scale(novel: Teaching) -> Iterator[list[Any]]:
     data, is_base = with_base_first(base, novel.examples)
     for loss, (semantic, imbalance) in _LOSSES.items():
         head = _head(novel, semantic_weight=semantic, imbalance_weight=imbalance)
-        results = [large_scale_accuracy(data, is_base, head, shots) for shots in _SHOTS]
+        results = [large_scale_accuracy(data, is_base, head, shots, 3) for shots in _SHOTS]
         yield [loss, *(f"{result.novel_top5} / {result.all_top5}" for result in results)]
 
 

@@ -9,8 +9,8 @@ from core.encoders.base import Encoder
 from core.encoders.convnets import BLOCKS
 from core.encoders.descriptors import select_parts
 
-DISTANT_FROM = 1.3
-_DIRECTIONS = 4
+DISTANT_FROM = 1.55
+_DIRECTIONS = 12
 
 
 @dataclass(frozen=True)
@@ -39,15 +39,22 @@ def proxy_a_distance(own: Tensor, base: Tensor) -> float:
     """2(1 - 2e), where e is the balanced leave-one-out error of telling the two sets apart.
 
     With all its freedom, a linear classifier tells any ten pictures of two birds from the base
-    set, as it would any two base classes. So it sees only the few directions in which the base
-    domain varies most, and is a linear discriminant with the base domain's covariance.
+    set, as it would any two base classes; yet one plane can't enclose two unlike tissues. So we
+    look only along the base domain's main directions, and use a linear discriminant for each
+    example's neighbourhood. Examples are taken ten at a time, so that their number doesn't matter.
     """
     centre = base.mean(0)
     variances, directions = torch.linalg.eigh(torch.cov(base.T))
     whiten = directions[:, -_DIRECTIONS:] / variances[-_DIRECTIONS:].clamp_min(1e-10).sqrt()
     own, base = (own - centre) @ whiten, (base - centre) @ whiten
-    means = (own.sum(0) - own) / max(len(own) - 1, 1)
+    own, hands = own[own[:, 0].argsort()], max(1, round(len(own) / 10))
+    error = torch.stack([_error(own[start::hands], base) for start in range(hands)]).mean()
+    return max(0.0, 2 * (1 - 2 * float(error)))
+
+
+def _error(own: Tensor, base: Tensor) -> Tensor:
+    distances = torch.cdist(own, own).fill_diagonal_(torch.inf)
+    means = own[distances.topk(min(3, len(own) - 1), largest=False).indices].mean(1)
     midway = means.square().sum(1) / 2
     missed = ((own * means).sum(1) <= midway).float().mean()
-    false_alarms = (base @ means.T > midway).float().mean()
-    return max(0.0, 2 * (1 - float(missed + false_alarms)))
+    return (missed + (base @ means.T > midway).any(1).float().mean()) / 2

@@ -14,6 +14,7 @@ from core.encoders.convnets import BLOCKS
 from core.encoders.descriptors import join_parts
 from core.encoders.saliency import SaliencyDetector, shared_detector
 from core.encoders.streams_net import STREAMS, ThreeStreamNet
+from core.encoders.views import VIEWS
 from core.errors import ModelError
 
 
@@ -39,6 +40,7 @@ class TrainedEncoder(Encoder):
             motion = BLOCKS[-1:] if self.network.settings.frames > 1 else ()
             self.feature, self.distant_feature = ("near", *motion), ("distant", *motion)
         else:
+            self.views = tuple(view for view in VIEWS if not view.turned)
             self.layers += tuple(f"{stream}-{block}" for stream in STREAMS[1:] for block in BLOCKS)
             self.streams = {s: self.layers[4 * i + 1 : 4 * i + 4] for i, s in enumerate(STREAMS)}
         blank = torch.zeros(
