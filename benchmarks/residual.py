@@ -70,7 +70,9 @@ def _last(name: str) -> dict[str, float]:
 
 
 def _accuracy(name: str, source: Path, feature: str, shots: int) -> Estimate:
-    examples = _encoded(_model(name), source, 250 if source.name == "malaria" else 60)(feature).examples
+    examples = _encoded(_model(name), source, 250 if source.name == "malaria" else 60)(
+        feature
+    ).examples
     return episode_accuracy(examples, PrototypeHead(), shots, min(5, len(examples.names)), 1000)
 
 
