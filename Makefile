@@ -29,7 +29,7 @@ bench: .venv/installed-bench chromium
 
 # The peers go in without their own requirements, which would add a second, clashing OpenCV.
 .venv/installed-bench: .venv/installed-dev
-	$(BIN)/python -m pip install psutil matplotlib ttach
+	$(BIN)/python -m pip install psutil matplotlib ttach pillow-heif
 	$(BIN)/python -m pip install --no-deps easyfsl==1.5.0 grad-cam
 	touch $@
 

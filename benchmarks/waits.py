@@ -89,6 +89,16 @@ def _measure(split: Split, home: Path, browser: Any) -> Iterator[list[Any]]:
                 ),
             ]
         yield ["Memory after them, GB", _gigabytes(server)]
+        yield from _many_classes(Visitor(browser, server.url), split.queries * 2, home / "classes")
+
+
+def _many_classes(user: Visitor, files: list[Path], folder: Path) -> Iterator[list[Any]]:
+    for number in range(200):
+        unseen_copies(files[2 * number :][:2], folder / str(number))
+    yield ["200 classes: teach 400 images", seconds(user.upload, "#collection", folder, True)]
+    yield ["200 classes: classify 20", seconds(user.upload, "#query-drop", files[:20])]
+    yield ["200 classes: remove an example", seconds(user.click, ".class-card .remove")]
+    yield ["200 classes: open Check", seconds(user.tab, "Check")]
 
 
 def _gigabytes(server: Server) -> float:

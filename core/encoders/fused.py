@@ -92,7 +92,7 @@ class FusedEncoder(Encoder):
         return mean_per_clip(rows, [len(clip.frames) for clip in clips]).cpu()
 
     def _parts(self, passes: list[list[Tokens]], clips: list[Clip]) -> dict[str, Tensor]:
-        parts = {}
+        parts: dict[str, Tensor] = {}
         for recipe, tokens in zip(self.recipes, passes, strict=True):
             layer, names = dict(zip(recipe.layers, tokens, strict=True)), self._layer_names(recipe)
             weights = _patch_weights(layer[recipe.saliency].patches.detach(), clips)
