@@ -72,8 +72,6 @@ def _last(name: str) -> dict[str, float]:
 def _accuracy(name: str, source: Path, feature: str, shots: int) -> Estimate:
     per_class = 250 if source.name == "malaria" else 60
     examples = _encoded(_model(name), source, per_class)(feature).examples
-        feature
-    ).examples
     return episode_accuracy(examples, PrototypeHead(), shots, min(5, len(examples.names)), 1000)
 
 

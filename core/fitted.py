@@ -47,7 +47,7 @@ class Fitted:
         return scored.among(scored.labels.unique())
 
     def features(self, descriptors: Tensor) -> Tensor:
-        return select_parts(descriptors, self.encoder.widths, self.teaching.feature)
+        return self.encoder.features(descriptors, self.teaching.feature)
 
     def logits(self, descriptors: Tensor) -> Tensor:
         """(queries, classes), from the encoder's whole descriptors."""

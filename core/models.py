@@ -14,7 +14,6 @@ from core.devices import choose_device
 from core.encoders.backbones import DINOV2, is_timm_name, load_backbone
 from core.encoders.base import Encoder
 from core.encoders.checkpoints import BaseSet
-from core.encoders.descriptors import select_parts
 from core.encoders.fused import DEFAULT, THOROUGH, FusedEncoder, Recipe
 from core.encoders.saliency import shared_detector
 from core.encoders.trained import TrainedEncoder
@@ -76,6 +75,5 @@ def make_head(
         return RidgeHead() if name == "ridge" else PrototypeHead()
     stored = encoder.base
     if stored is not None:
-        descriptors = select_parts(stored.descriptors, encoder.widths, feature)
-        stored = BaseSet(stored.names, descriptors, stored.labels)
+        stored = BaseSet(stored.names, encoder.features(stored.descriptors, feature), stored.labels)
     return KnowledgeHead(stored, WordVectors(words or DEFAULT_VECTORS), knowledge)

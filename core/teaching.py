@@ -37,7 +37,7 @@ class Teaching:
         column = {label: number for number, label in enumerate(classes)}
         samples = [item.sample for item in described]
         whole = torch.stack([item.descriptors for item in described])
-        descriptors = select_parts(whole, encoder.widths, feature)
+        descriptors = encoder.features(whole, feature)
         duplicates = find_duplicates(samples, whole[:, 0])
         examples = Examples(
             descriptors,

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from core.data.sample import Sample, resize, squares
 from core.encoders.checkpoints import BaseSet
+from core.encoders.descriptors import select_parts
 from core.encoders.saliency import SaliencyDetector, shared_detector
 from core.encoders.views import ORIGINAL, View
 
@@ -66,6 +67,10 @@ class Encoder(ABC):
     views: tuple[View, ...] = (ORIGINAL,)
     base: BaseSet | None = None
     batch_frames = 32  # shrinks if the device runs out of memory
+
+    def features(self, descriptors: Tensor, feature: tuple[str, ...]) -> Tensor:
+        """What a head sees of whole descriptors."""
+        return select_parts(descriptors, self.widths, feature)
 
     def prepare(self, frames: np.ndarray, threshold: float | None = None) -> Clip:
         """The work on one sample that needs no batch. It runs in several threads at once."""

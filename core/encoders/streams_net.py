@@ -6,6 +6,9 @@ from core.encoders.convnets import BLOCKS, ConvNet
 from core.encoders.settings import Settings
 
 STREAMS = ("original", "foreground", "background")
+# Eq. 2 joins the streams as they are. A small background network is so much weaker that at full
+# weight it drags the others down. Chosen on miniImageNet's validation classes.
+STREAM_WEIGHTS = {"foreground": 0.8, "background": 0.4}
 
 
 def visual_parts(pixels: Tensor, mask: Tensor) -> tuple[Tensor, Tensor, Tensor]:

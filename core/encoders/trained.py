@@ -13,7 +13,7 @@ from core.encoders.checkpoints import load_checkpoint
 from core.encoders.convnets import BLOCKS
 from core.encoders.descriptors import join_parts
 from core.encoders.saliency import SaliencyDetector, shared_detector
-from core.encoders.streams_net import STREAMS, ThreeStreamNet
+from core.encoders.streams_net import STREAM_WEIGHTS, STREAMS, ThreeStreamNet
 from core.encoders.views import VIEWS
 from core.errors import ModelError
 
@@ -47,6 +47,10 @@ class TrainedEncoder(Encoder):
             self.network.settings.frames, 3 + self.has_streams, 32, 32, device=device
         )
         self.widths = {n: p.shape[1] for n, p in self.network.parts(self.network(blank)).items()}
+
+    def features(self, descriptors: Tensor, feature: tuple[str, ...]) -> Tensor:
+        weights = [torch.full((self.widths[p],), STREAM_WEIGHTS.get(p, 1.0)) for p in feature]
+        return super().features(descriptors, feature) * torch.cat(weights)
 
     def prepare(self, frames: np.ndarray, threshold: float | None = None) -> Clip:
         if self.network.settings.frames > 1:

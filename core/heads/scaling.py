@@ -21,10 +21,13 @@ class Scaling:
         rows = examples.descriptors
         centre = class_means(rows.mean(1), examples.labels, len(examples.names)).mean(0)
         variance = (rows - centre).square_().mean((0, 1))
-        spreads = torch.stack([part.sum() for part in variance.split(examples.widths)]).sqrt()
-        return cls(
-            centre, 1 / spreads.clamp_min(1e-3).repeat_interleave(torch.tensor(examples.widths))
+        spread, offset = (
+            torch.stack([part.sum() for part in squares.split(examples.widths)])
+            for squares in (variance, centre.square())
         )
+        # A part's length is its weight: 1, unless the encoder chose otherwise.
+        scale = (spread + offset).sqrt() / spread.sqrt().clamp_min(1e-3)
+        return cls(centre, scale.repeat_interleave(torch.tensor(examples.widths)))
 
     def __call__(self, descriptors: Tensor) -> Tensor:
         """Columns past those fitted, which the head chose to leave out, are dropped."""
