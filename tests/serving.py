@@ -13,6 +13,13 @@ from playwright.sync_api import sync_playwright
 
 APP = Path(__file__).parents[1] / "app.py"
 
+# Gradio draws the sections of one update one after another.
+_UNTIL_STILL = """() => new Promise((done) => {
+    let timer = setTimeout(done, 100);
+    const restart = () => (clearTimeout(timer), (timer = setTimeout(done, 100)));
+    new MutationObserver(restart).observe(document.body, { childList: true, subtree: true });
+})"""
+
 
 class Server:
     """Keeps its projects and temporary files under `home`."""
@@ -71,11 +78,13 @@ class Visitor:
     @contextmanager
     def waiting(self):
         """Until the server has answered what is done inside."""
+        self.page.wait_for_selector("[data-turn]:not(:has-text('Starting'))", state="attached")
         turn = self.page.get_attribute("[data-turn]", "data-turn")
         yield
         self.page.wait_for_selector(
             f"[data-state=ready]:not([data-turn='{turn}'])", state="attached"
         )
+        self.page.evaluate(_UNTIL_STILL)
 
     def click(self, selector):
         with self.waiting():

@@ -11,6 +11,7 @@ from core.fitted import Fitted
 
 HOTTEST = 0.15
 _CONTROLS = 4
+_LEAST_COST = 0.1  # less than this shows nothing either way
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class BlurTest:
     @property
     def passed(self) -> bool:
         cost = self.untouched - self.hottest_blurred
-        return cost > 0.02 and cost >= 2 * (self.untouched - self.elsewhere_blurred)
+        return cost > _LEAST_COST and cost >= 2 * (self.untouched - self.elsewhere_blurred)
 
 
 def blur_test(fitted: Fitted, sample: Sample, heatmap: np.ndarray, target: Hashable) -> BlurTest:
@@ -50,5 +51,5 @@ def _blurred(frames: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """The patch fades in, since a hard rim would itself be something new to see."""
     side = max(mask.shape)
     cover = cv2.GaussianBlur(mask.astype(np.float32), (0, 0), side / 64)[..., None]
-    soft = np.stack([cv2.GaussianBlur(frame, (0, 0), side / 24) for frame in frames])
+    soft = np.stack([cv2.GaussianBlur(frame, (0, 0), side / 16) for frame in frames])
     return (frames * (1 - cover) + soft * cover).round().astype(np.uint8)
