@@ -17,16 +17,16 @@ from tests.serving import APP
 
 def run(data: Path) -> None:
     images = sorted((data / "miniimagenet" / "train").glob("*/*"))
-    table(
-        "fewsight classify",
-        ["Files", "Seconds", "Peak GB"],
-        (_command(images, n) for n in (1, 1000, 10_000)),
-    )
     table("From cached descriptors", ["What", "Seconds"], _cached(data, images))
     table(
         "Memory",
         ["Peak GB of the above"],
         [[resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6]],
+    )
+    table(
+        "fewsight classify",
+        ["Files", "Seconds", "Peak GB"],
+        (_command(images, n) for n in (300, 3000)),
     )
 
 
@@ -51,7 +51,7 @@ def _cached(data: Path, images: list[Path]) -> Iterator[list[Any]]:
         teaching = classifier.teaching(
             classifier.described(samples(files), 9), [f.parent.name for f in files]
         )
-        for shots in (1, 5):
+        for shots in (1, 5) if ways == 2 else (5,):
             time_taken = seconds(
                 episode_accuracy,
                 teaching.examples,
