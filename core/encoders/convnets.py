@@ -31,10 +31,12 @@ class _Residual(nn.Module):
             width = outputs
         self.body = nn.Sequential(*body[:-1])
         same_shape = inputs == width and stride == 1
-        self.shortcut = nn.Identity() if same_shape else _conv(inputs, width, 1, stride)
+        self.shortcut = nn.Identity() if same_shape else _conv(inputs, width, 1)
+        self.stride = stride
 
     def forward(self, x: Tensor) -> Tensor:
-        return functional.relu(self.body(x) + self.shortcut(x))
+        # Sliced here, since oneDNN's strided 1×1 convolution corrupts memory with few channels.
+        return functional.relu(self.body(x) + self.shortcut(x[..., :: self.stride, :: self.stride]))
 
 
 def _stage(inputs: int, layers: list[tuple[int, int]], stride: int, depth: int) -> nn.Sequential:
@@ -43,7 +45,7 @@ def _stage(inputs: int, layers: list[tuple[int, int]], stride: int, depth: int) 
 
 
 def _stem(width: int) -> nn.Sequential:
-    return nn.Sequential(_conv(3, width, 7, 2), nn.ReLU(True), nn.MaxPool2d(3, 2, 1))
+    return nn.Sequential(_conv(3, width, 7, 2), nn.MaxPool2d(3, 2, 1), nn.ReLU(True))
 
 
 Blocks = tuple[list[nn.Module], list[int]]  # the four blocks, and their output channels
