@@ -6,6 +6,7 @@ from core.encoders.convnets import ARCHITECTURES
 from core.errors import InputError
 
 METHODS = ("residual", "three-stream")
+LEARNING_RATES = {"sgd": 0.2, "muon": 0.012}  # each optimiser's usual peak
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Settings:
     frames: int = 1  # more than one adds the temporal convolution
     epochs: int = 25
     batch_size: int = 256  # over all processes
-    learning_rate: float = 0.2
+    learning_rate: float = LEARNING_RATES["sgd"]
     seed: int = 0
     flip: bool = True
     per_class: int = 0  # most images taken from a class; 0 takes all
@@ -28,12 +29,15 @@ class Settings:
     splits: int = 4
     neighbours: int = 4
     sgm_weight: float = 0.0
+    optimiser: str = "sgd"
 
     def __post_init__(self) -> None:
         rules = {
             f"The method is one of: {', '.join(METHODS)}.": self.method in METHODS,
             f"The architecture is one of: {', '.join(ARCHITECTURES)}.": self.architecture
             in ARCHITECTURES,
+            f"The optimiser is one of: {', '.join(LEARNING_RATES)}.": self.optimiser
+            in LEARNING_RATES,
             "The width is a multiple of 4, up to 256.": self.width in range(4, 257, 4),
             "Image sides run from 32 to 1024.": {self.size, self.crop} <= set(range(32, 1025)),
             "Clips have at most 8 frames.": self.frames in range(1, 9),

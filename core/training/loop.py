@@ -31,6 +31,7 @@ from core.training import dataset
 from core.training.augmentation import augment
 from core.training.dataset import Dataset
 from core.training.objectives import Objective
+from core.training.optimisers import descend, make_optimisers
 from core.training.state import claim_folder, restore_state, save_state
 
 _SAVE_SECONDS = 60
@@ -134,11 +135,9 @@ def _epochs(
         raise InputError(f"A batch of {size} is too small to share between {world} processes.")
     per_epoch = len(data.labels) // size
     total = settings.epochs * per_epoch
-    optimiser = torch.optim.SGD(
-        network.parameters(), momentum=0.9, nesterov=True, weight_decay=5e-4
-    )
+    optimisers = make_optimisers(network)
     scaler = torch.amp.GradScaler(device.type, enabled=half_precision(device) == torch.float16)
-    start = restore_state(folder, network, optimiser)
+    start = restore_state(folder, network, optimisers)
     objective = DistributedDataParallel(Objective(network)) if world > 1 else Objective(network)
     history: dict[str, list[Tensor]] = defaultdict(list)
     saved = time.monotonic()
@@ -148,14 +147,9 @@ def _epochs(
         rows = order[position * size :][:size][rank::world]
         draws = _generator(settings.seed, step, rank)
         pixels = augment(data.batch(rows).to(device), settings.crop, settings.flip, draws)
-        optimiser.param_groups[0]["lr"] = settings.learning_rate * _one_cycle((step + 0.5) / total)
         losses = objective.train()(pixels, data.labels[rows].to(device))
-        optimiser.zero_grad()
-        scaler.scale(losses["total"]).backward()
-        scaler.unscale_(optimiser)
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 5.0)
-        scaler.step(optimiser)
-        scaler.update()
+        rate = settings.learning_rate * _one_cycle((step + 0.5) / total)
+        descend(losses["total"], network, optimisers, scaler, rate)
         for name, loss in losses.items():
             history[name].append(loss.detach())
         if position == per_epoch - 1:
@@ -167,7 +161,7 @@ def _epochs(
             history.clear()
             yield {"epoch": epoch + 1} | means
         if rank == 0 and (position == per_epoch - 1 or time.monotonic() - saved > _SAVE_SECONDS):
-            save_state(folder, step + 1, network, optimiser)
+            save_state(folder, step + 1, network, optimisers)
             saved = time.monotonic()
         progress(step + 1, total)
 

@@ -1,7 +1,7 @@
 """`fewsight train`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -30,7 +30,12 @@ def train(
     ] = None,
     epochs: int = 25,
     batch_size: Annotated[int, Option(help="Over all processes.")] = 256,
-    learning_rate: float = 0.2,
+    optimiser: Annotated[
+        Literal["sgd", "muon"], Option(help="muon learns far more from a short run.")
+    ] = "sgd",
+    learning_rate: Annotated[
+        float | None, Option(help="The peak. By default 0.2 for sgd and 0.012 for muon.")
+    ] = None,
     seed: Annotated[int, Option(min=0)] = 0,
     flip: Annotated[bool, Option(help="Turn off if left and right matter.")] = True,
     per_class: Annotated[int, Option(help="Most images per class; 0 takes all.")] = 0,
@@ -53,7 +58,7 @@ def train(
 ) -> None:
     """Train one of the papers' models on your own base classes. Run it again to resume."""
     from core.data.sample import CLIP_FRAMES
-    from core.encoders.settings import Settings
+    from core.encoders.settings import LEARNING_RATES, Settings
     from core.errors import InputError
     from core.training import loop
     from core.training.dataset import holds_clips
@@ -69,7 +74,8 @@ def train(
         frames=CLIP_FRAMES if (holds_clips(data) if clips is None else clips) else 1,
         epochs=epochs,
         batch_size=batch_size,
-        learning_rate=learning_rate,
+        optimiser=optimiser,
+        learning_rate=LEARNING_RATES[optimiser] if learning_rate is None else learning_rate,
         seed=seed,
         flip=flip,
         per_class=per_class,

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 import safetensors.torch
 import torch
@@ -15,6 +17,13 @@ def test_the_shipped_checkpoints_are_small_and_name_their_detector():
     assert SHIPPED.stat().st_size < 17e6
     assert (CHECKPOINTS / "three-stream.safetensors").stat().st_size < 20e6
     assert load_checkpoint(CHECKPOINTS / "three-stream.safetensors").saliency == "border-contrast-1"
+
+
+def test_version_1_opens_and_gives_the_features_that_it_gave():
+    network = load_checkpoint(Path(__file__).parents[1] / "fixtures/version-1.safetensors").network
+    near = network.parts(network(torch.linspace(0, 1, 3072).view(1, 3, 32, 32)))["near"]
+    assert near[0, :4].tolist() == pytest.approx([0.2900, 0.1170, 0.2803, 0.1106], abs=2e-4)
+    assert network.settings.optimiser == "sgd"
 
 
 def test_a_round_trip_changes_nothing(tmp_path):

@@ -17,6 +17,7 @@ from core.training.loop import Observer, train
 from tests.pictures import CELLS, TEXTURES
 
 TINY = Settings("residual", width=8, size=32, crop=32, epochs=4, batch_size=12, learning_rate=0.05)
+MUON = replace(TINY, optimiser="muon", learning_rate=0.012)
 
 
 def log_of(path):
@@ -27,18 +28,25 @@ class Killed(BaseException):
     pass
 
 
-def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
+@pytest.mark.parametrize("settings", [TINY, MUON])
+def test_a_killed_run_resumes_to_the_same_weights(tmp_path, settings):
     def die(stage, done, total):
         if (stage, done) == ("Training", 8):
             raise Killed
 
-    train(CELLS, tmp_path / "whole", TINY, device="cpu")
+    train(CELLS, tmp_path / "whole", settings, device="cpu")
     with pytest.raises(Killed):
-        train(CELLS, tmp_path / "resumed", TINY, device="cpu", observer=Observer(die))
+        train(CELLS, tmp_path / "resumed", settings, device="cpu", observer=Observer(die))
     with pytest.raises(FewsightError, match="other settings"):
-        train(CELLS, tmp_path / "resumed", replace(TINY, seed=1))
+        train(CELLS, tmp_path / "resumed", replace(settings, seed=1))
+    if settings.optimiser == "sgd":  # as version 0.1.0 left it
+        plan = tmp_path / "resumed.run" / "plan.json"
+        plan.write_text(plan.read_text().replace(', "optimiser": "sgd"', ""))
+        assert "optimiser" not in plan.read_text()
     epochs = []
-    train(CELLS, tmp_path / "resumed", TINY, device="cpu", observer=Observer(epoch=epochs.append))
+    train(
+        CELLS, tmp_path / "resumed", settings, device="cpu", observer=Observer(epoch=epochs.append)
+    )
     assert [record["epoch"] for record in epochs] == [3, 4]
     assert (tmp_path / "whole").read_bytes() == (tmp_path / "resumed").read_bytes()
     assert not list(tmp_path.glob("*.run"))
@@ -48,6 +56,7 @@ def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
     ("settings", "losses"),
     [
         (TINY, {"classification", "recon", "mid"}),
+        (replace(MUON, width=4), {"classification"}),
         (replace(TINY, method="three-stream", sgm_weight=0.02, per_class=6), {"foreground", "sgm"}),
     ],
 )
@@ -61,8 +70,18 @@ def test_a_trained_checkpoint_works_as_a_model(tmp_path, cells, settings, losses
 def test_two_processes_under_torchrun(tmp_path):
     launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
     here = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-    options = ["--width=8", "--size=32", "--epochs=6", "--batch-size=12", "--device=cpu"]
-    command = ["-m", "demo", "train", "residual", CELLS, "--out", tmp_path / "a", *options]
+    options = ["--width=8", "--size=32", "--epochs=6", "--batch-size=12", "--optimiser=muon"]
+    command = [
+        "-m",
+        "demo",
+        "train",
+        "residual",
+        CELLS,
+        "--out",
+        tmp_path / "a",
+        "--device=cpu",
+        *options,
+    ]
     subprocess.run([*launch, *here, *command], check=True, timeout=300)
     log = log_of(tmp_path / "a")
     assert [record["epoch"] for record in log] == [1, 2, 3, 4, 5, 6]
