@@ -15,7 +15,6 @@ from PIL import Image
 from core.assess.domain import DomainDistance, domain_distance
 from core.assess.grouping import group_numbers
 from core.assess.self_check import SelfCheck, summarise
-from core.data.parallel import Progress
 from core.data.reading import ImageLike, read_sample
 from core.data.sample import Region, Sample, patient_group
 from core.devices import choose_device
@@ -23,7 +22,7 @@ from core.encoders.base import Encoder
 from core.encoders.cache import DescriptorStore, MemoryStore
 from core.encoders.pipeline import Described, Source, describe
 from core.errors import InputError, UnreadableError
-from core.explain.explanation import Explanation, explain
+from core.explain.explanation import Explanation, Heatmaps, heatmaps, with_foreground
 from core.fitted import Fitted
 from core.heads.base import Head
 from core.heads.knowledge import KnowledgeHead, KnowledgeSettings
@@ -96,7 +95,6 @@ class FewShotClassifier:
         groups: Iterable[Hashable] | None = None,
         *,
         reviewed: Sequence[bool] | None = None,
-        progress: Progress | None = None,
     ) -> Self:
         """`groups` names each image's patient. `reviewed` images teach, but are never scored."""
         images, labels = _listed(images), _values(labels)
@@ -106,7 +104,7 @@ class FewShotClassifier:
         described = [
             item if patient is None else _of_patient(item, patient)
             for item, patient in zip(
-                self.described(images, views_for(len(images)), progress), patients, strict=True
+                self.described(images, views_for(len(images))), patients, strict=True
             )
         ]
         teaching = self.teaching(described, labels)
@@ -136,7 +134,7 @@ class FewShotClassifier:
 
     def predict_with_base(self, images: Iterable[Source]) -> list[Hashable]:
         """The best of the user's classes and the checkpoint's base classes together."""
-        head, classes = self._head_with_base(), self.classes_
+        head, classes = self.fitted.head_with_base, self.classes_
         descriptors = [item.descriptors[0] for item in self.described(_listed(images))]
         if not descriptors:
             return []
@@ -153,8 +151,20 @@ class FewShotClassifier:
         frame: int = 0,
     ) -> Explanation:
         """Why `target`, the predicted class by default, rather than `rival` or all the others."""
+        sample = read_sample(image)
+        maps = self.heatmaps(sample, target, rival, frame)
+        return with_foreground(maps, self.described([sample])[0].sample, frame, self.encoder.device)
+
+    def heatmaps(
+        self,
+        image: ImageLike,
+        target: Hashable | None = None,
+        rival: Hashable | None = None,
+        frame: int = 0,
+    ) -> Heatmaps:
+        """`explain` without the foreground, which takes longer to find than the heatmaps do."""
         fitted, sample = self.fitted, read_sample(image)
-        return explain(fitted, self.described([sample])[0], target, rival, frame)
+        return heatmaps(fitted, self.described([sample])[0], target, rival, frame)
 
     def self_check(
         self, images: Iterable[Source] | None = None, labels: Iterable[Hashable] | None = None
@@ -199,6 +209,10 @@ class FewShotClassifier:
         """Descriptors, from the cache where they are in it."""
         return describe(images, self.encoder, self.store, views, self.region)
 
+    def described(self, images: Iterable[Source], views: int = 1) -> list[Described]:
+        """Like `describe`, but an unreadable file raises its error."""
+        return [_raising(item) for item in self.describe(images, views)]
+
     def teaching(self, described: Sequence[Described], labels: Sequence[Hashable]) -> Teaching:
         ordered_classes(labels)
         return Teaching.of(self.encoder, self._choose_feature(described), described, labels)
@@ -221,23 +235,6 @@ class FewShotClassifier:
 
     def _distance(self, described: Sequence[Described]) -> DomainDistance:
         return domain_distance(self.encoder, torch.stack([d.descriptors[0] for d in described]))
-
-    def _head_with_base(self) -> KnowledgeHead:
-        head = self.fitted.head
-        if not isinstance(head, KnowledgeHead) or not self.has_base_classes:
-            raise InputError("Base classes need the knowledge head on residual or three-stream.")
-        return head.with_stored
-
-    def described(
-        self, images: Sequence[Source], views: int = 1, progress: Progress | None = None
-    ) -> list[Described]:
-        """Like `describe`, but an unreadable file raises its error."""
-        described = []
-        for item in self.describe(images, views):
-            described.append(_raising(item))
-            if progress:
-                progress(len(described), len(images))
-        return described
 
 
 def views_for(examples: int) -> int:

@@ -13,6 +13,7 @@ from core.encoders.descriptors import select_parts
 from core.encoders.pipeline import Described
 from core.errors import InputError
 from core.heads.base import Examples, Head
+from core.heads.knowledge import KnowledgeHead
 from core.heads.scaling import Scaling
 from core.prediction import Neighbour, Prediction
 from core.teaching import Teaching
@@ -45,6 +46,12 @@ class Fitted:
         """Those that count towards accuracy figures."""
         scored = self.examples.take(~self.held_out.isnan().any(1))
         return scored.among(scored.labels.unique())
+
+    @cached_property
+    def head_with_base(self) -> KnowledgeHead:
+        if not isinstance(self.head, KnowledgeHead) or self.head.stored is None:
+            raise InputError("Base classes need the knowledge head on residual or three-stream.")
+        return self.head.with_stored()
 
     def features(self, descriptors: Tensor) -> Tensor:
         return self.encoder.features(descriptors, self.teaching.feature)

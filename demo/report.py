@@ -27,7 +27,7 @@ def write_report(
     heatmaps = {}
     for done, item in enumerate(explained[:_MOST_HEATMAPS], 1):
         sample = for_screen(analysis.sample(item))
-        why = classifier.explain(replace(sample, size=fitted_size(*sample.size, 192)))
+        why = classifier.heatmaps(replace(sample, size=fitted_size(*sample.size, 192)))
         heatmaps[item.id] = embedded(overlay(why.image, why.sharp_cam), "jpeg")
         yield Step("Drawing heatmaps", done, min(len(explained), _MOST_HEATMAPS))
     page = render(

@@ -91,10 +91,11 @@ def episode_accuracy(
     progress: Progress | None = None,
 ) -> Estimate:
     """Accuracy with every class counting equally, over seeded episodes."""
-    results = []
+    results, originals = [], data.originals.contiguous()
     for episode in draw_episodes(data, shots, ways, episodes, seed):
         truth = episode.query_labels
-        guesses = head.fit(episode.support).scores(data.originals[episode.query_rows]).argmax(1)
+        queries = originals.index_select(0, episode.query_rows)
+        guesses = head.fit(episode.support).scores(queries).argmax(1)
         results.append(
             float((truth.bincount((guesses == truth).float()) / truth.bincount()).mean())
         )

@@ -10,27 +10,31 @@ from torch import Tensor
 
 from core.data.sample import Sample, resize
 from core.encoders.pipeline import Described
-from core.encoders.saliency import Foreground, shared_detector
+from core.encoders.saliency import shared_detector
 from core.errors import InputError
 from core.explain.gradcam import evidence
 from core.fitted import Fitted
 
 
 @dataclass(frozen=True)
-class Explanation:
+class Heatmaps:
     """Maps are float32 (height, width), from 0 to 1. They show what moved the model."""
 
     target: Hashable
     rival: Hashable | None
     probability: float  # of the target; against the rival alone, if there is one
     image: np.ndarray  # uint8 (height, width, 3): the frame explained
+    cam: np.ndarray  # Grad-CAM
+    sharp_cam: np.ndarray  # gradient times activation, patch by patch, over several layers
+    stream_cams: dict[str, np.ndarray]  # Grad-CAM of each network, on one scale
+
+
+@dataclass(frozen=True)
+class Explanation(Heatmaps):
     saliency: np.ndarray
     mask: np.ndarray  # bool: the foreground
     threshold: float
     has_object: bool
-    cam: np.ndarray  # Grad-CAM
-    sharp_cam: np.ndarray  # gradient times activation, patch by patch, over several layers
-    stream_cams: dict[str, np.ndarray]  # Grad-CAM of each network, on one scale
 
     @property
     def foreground(self) -> np.ndarray:
@@ -41,9 +45,9 @@ class Explanation:
         return self.image * ~self.mask[..., None]
 
 
-def explain(
+def heatmaps(
     fitted: Fitted, item: Described, target: Hashable | None, rival: Hashable | None, frame: int
-) -> Explanation:
+) -> Heatmaps:
     sample, logits = item.sample, fitted.logits(item.descriptors[:1])[0]
     frames = sample.frames
     if not 0 <= frame < len(frames):
@@ -68,26 +72,29 @@ def explain(
         scaled = strength * shown / max(peak or float(np.abs(clip).max()), 1e-12)
         return onto_image(scaled, sample).clip(0, 1)
 
-    split = foreground_of(sample, frames[frame], fitted.encoder.device)
     stream_peak = max((float(np.abs(m).max()) for m in found.gradcam.values()), default=0)
-    return Explanation(
+    return Heatmaps(
         target=fitted.classes[chosen],
         rival=rival,
         probability=probability,
         image=resize(frames[frame], *sample.size),
-        saliency=onto_image(split.saliency, sample).clip(0, 1),
-        mask=onto_image(split.mask.astype(np.float32), sample) > 0.5,
-        threshold=split.threshold,
-        has_object=split.found,
         cam=heatmap(found.gradcam.values()),
         sharp_cam=heatmap(found.elementwise),
         stream_cams={name: heatmap([m], stream_peak) for name, m in found.gradcam.items()},
     )
 
 
-def foreground_of(sample: Sample, frame: np.ndarray, device: torch.device) -> Foreground:
-    visible = frame[sample.region.window(*frame.shape[:2])]
-    return shared_detector(device).detect(visible, sample.region.threshold)
+def with_foreground(
+    maps: Heatmaps, sample: Sample, frame: int, device: torch.device
+) -> Explanation:
+    split = shared_detector(device).detect(sample.visible_frames[frame], sample.region.threshold)
+    return Explanation(
+        **vars(maps),
+        saliency=onto_image(split.saliency, sample).clip(0, 1),
+        mask=onto_image(split.mask.astype(np.float32), sample) > 0.5,
+        threshold=split.threshold,
+        has_object=split.found,
+    )
 
 
 def onto_image(grid: np.ndarray, sample: Sample) -> np.ndarray:

@@ -9,6 +9,7 @@ from typing import Self
 
 import torch
 from torch import Tensor
+from torch.nn.functional import embedding_bag
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,11 @@ class Examples:
 
     def take(self, rows: Tensor) -> Examples:
         """Some of the rows; the classes stay the same."""
-        labels, groups = self.labels[rows], self.groups[rows]
-        return replace(self, descriptors=self.descriptors[rows], labels=labels, groups=groups)
+        rows = torch.arange(len(self.labels))[rows]
+        descriptors = self.descriptors.index_select(0, rows)  # several times quicker than [rows]
+        return replace(
+            self, descriptors=descriptors, labels=self.labels[rows], groups=self.groups[rows]
+        )
 
     def first_views(self, count: int) -> Examples:
         return replace(self, descriptors=self.descriptors[:, :count], turned=self.turned[:count])
@@ -89,8 +93,8 @@ class Head(ABC):
 
 
 def class_means(rows: Tensor, labels: Tensor, classes: int) -> Tensor:
-    sums = torch.zeros(classes, rows.shape[1], dtype=rows.dtype).index_add(0, labels, rows)
-    return sums / labels.bincount(minlength=classes)[:, None]
+    counts = labels.bincount(minlength=classes)
+    return embedding_bag(labels.argsort(stable=True), rows, counts.cumsum(0) - counts, mode="mean")
 
 
 def hold_out_folds(examples: Examples, most: int) -> list[Tensor]:

@@ -92,7 +92,6 @@ class KnowledgeHead(Head):
         )
         return {short_name(other): -s for s, other in known[:count]}
 
-    @property
     def with_stored(self) -> "KnowledgeHead":
         """This head, fitted again if it left the checkpoint's classes out."""
         if len(self.names) > len(self.examples.names):

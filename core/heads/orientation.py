@@ -47,37 +47,46 @@ def trusted(examples: Examples) -> Examples:
 def swapped_classes(examples: Examples, turns: list[int]) -> dict[int, Tensor]:
     """For each view that swaps classes, the class that each becomes, or -1."""
     labels, classes = examples.labels, len(examples.names)
-    some = replace(examples, descriptors=examples.descriptors[:, [0, *turns]])
-    original, *turned = Scaling.of(some)(some.descriptors).unbind(1)
+    some = replace(
+        examples, descriptors=examples.descriptors.index_select(1, torch.tensor([0, *turns]))
+    )
+    scaled = Scaling.of(some)(some.descriptors).transpose(0, 1)
+    original, turned = scaled[0], scaled[1:]
+    changed = original - turned
     means = class_means(original, labels, classes)
-    apart = torch.cdist(means, means).fill_diagonal_(0)
+    apart = _distances(means, means).fill_diagonal_(0)
     needed = _EVIDENCE + 0.45 * math.log(math.comb(classes, 2))
     # What a turn changes must tell two classes apart, and what no turn changes must not.
-    changes = torch.cat([original - other for other in turned])[:, : -examples.widths[-1]]
+    changes = changed.flatten(0, 1)[:, : -examples.widths[-1]]
     kept = original[:, : -examples.widths[-1]]
     gram = changes @ changes.T + 0.1 * torch.eye(len(changes))
     kept = kept - torch.linalg.solve(gram, changes @ kept.T).T @ changes
     otherwise = _separation(kept - kept.mean(0), examples, 1).relu()
-    misses = []
-    for other in turned:
-        evidence = _separation(original - other, examples, 0) - otherwise
-        # With one example there is nothing to hold out, but a plain mirror image still shows.
-        miss = torch.cdist(class_means(other, labels, classes), means)
-        misses.append(miss.where((evidence > needed) | (miss < _CLOSER * apart), torch.inf))
-    closest, choice = torch.cat(misses, 1).min(1)
+    evidence = _separation(changed, examples, 0) - otherwise
+    # With one example there is nothing to hold out, but a plain mirror image still shows.
+    miss = _distances(torch.stack([class_means(other, labels, classes) for other in turned]), means)
+    miss = miss.where((evidence > needed) | (miss < _CLOSER * apart), torch.inf)
+    closest, choice = miss.transpose(0, 1).flatten(1).min(1)
     turn = torch.where(closest.isfinite(), choice // classes, -1)
     return {
         view: torch.where(turn == index, choice % classes, -1)
         for index, view in enumerate(turns)
-        if (turn == index).any()
+        if index in turn.tolist()
     }
 
 
+def _distances(first: Tensor, second: Tensor) -> Tensor:
+    return torch.cdist(first, second, compute_mode="use_mm_for_euclid_dist")
+
+
 def _separation(rows: Tensor, examples: Examples, intercept: float) -> Tensor:
-    """(classes, classes): a standard score for leave-one-out ridge regression on each pair."""
-    unit, members = normalize(rows, dim=1), torch.eye(len(examples.names))[examples.labels]
-    inverse = torch.linalg.inv(unit @ unit.T + intercept + 0.3 * torch.eye(len(rows)))
-    predicted = members - inverse @ members / inverse.diagonal()[:, None]
-    margins = predicted.gather(1, examples.labels[:, None]) - predicted
+    """A standard score for leave-one-out ridge regression on each pair of classes.
+
+    (..., examples, dimensions) to (..., classes, classes).
+    """
+    unit, members = normalize(rows, dim=-1), torch.eye(len(examples.names))[examples.labels]
+    inverse = torch.linalg.inv(unit @ unit.mT + intercept + 0.3 * torch.eye(len(members)))
+    predicted = members - inverse @ members / inverse.diagonal(0, -2, -1)[..., None]
+    margins = (predicted * members).sum(-1, keepdim=True) - predicted
     total, energy = members.T @ margins, members.T @ margins.square()
-    return (total + total.T) / (energy + energy.T).sqrt().clamp_min(1e-6)
+    return (total + total.mT) / (energy + energy.mT).sqrt().clamp_min(1e-6)

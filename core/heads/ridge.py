@@ -29,7 +29,7 @@ class RidgeHead(Head):
         rows = self.scaling(examples.descriptors)
         centre = class_means(rows.mean(1), labels, classes).mean(0)  # normalising moved it
         means = rows.sub_(centre).mean(1)
-        rows = torch.lerp(means[:, None], rows, _VIEW_GAIN).flatten(0, 1)
+        rows = rows.lerp_(means[:, None], 1 - _VIEW_GAIN).flatten(0, 1)
         penalty = _PENALTY * views if views > 1 else _PENALTY_WITHOUT_VIEWS
         importance = (count / classes / examples.counts / penalty)[labels].repeat_interleave(views)
         targets = (one_hot(labels, classes) - 1 / classes).repeat_interleave(views, 0)
@@ -52,11 +52,13 @@ class RidgeHead(Head):
 def _solve(rows: Tensor, targets: Tensor, importance: Tensor) -> Tensor:
     """Minimises weighted squared error plus squared weights, in the smaller of two forms."""
     root = importance.sqrt()[:, None]
-    rows, targets = rows * root, targets * root
-    dual = len(rows) <= rows.shape[1]
-    gram = rows @ rows.T if dual else rows.T @ rows
+    if len(rows) <= rows.shape[1]:
+        dual = root * _solve_damped(root * (rows @ rows.T) * root.T, root * targets)
+        return (dual.T @ rows).T  # the quicker way round
+    rows = root * rows
+    return _solve_damped(rows.T @ rows, rows.T @ (root * targets))
+
+
+def _solve_damped(gram: Tensor, right: Tensor) -> Tensor:
     gram.diagonal().add_(1)
-    factor = torch.linalg.cholesky(gram)
-    if dual:
-        return rows.T @ torch.cholesky_solve(targets, factor)
-    return torch.cholesky_solve(rows.T @ targets, factor)
+    return torch.cholesky_solve(right, torch.linalg.cholesky(gram))

@@ -13,7 +13,7 @@ from demo.example_sets import example_sets
 from demo.pictures import embedded, overlay
 from demo.rendering import Page
 from demo.results_table import Result, doubtful_first, project_results
-from demo.tabs.common import Section, explanation_of, html
+from demo.tabs.common import Section, html
 from demo.visit import Visit
 
 _CLASSES_PER_PAGE, _RESULTS_PER_PAGE, _REVIEWS_PER_PAGE = 8, 60, 12
@@ -82,11 +82,8 @@ def _detail(visit: Visit, lesson: Lesson | None, item: Item | None) -> dict[str,
     values: dict[str, Any] = {"item": item, "answer": None, "offers_base": False}
     if item is None or lesson is None:
         return values
-    classifier, sample, why = (
-        lesson.classifier,
-        visit.shown(item),
-        explanation_of(visit, lesson, item),
-    )
+    classifier, sample = lesson.classifier, visit.shown(item)
+    why = visit.memo("heatmaps", sample, lambda: classifier.heatmaps(sample))
     offers_base = classifier.has_base_classes
     return values | {
         "answer": classifier.classify([sample])[0],

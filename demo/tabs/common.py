@@ -1,15 +1,12 @@
 """What the tabs share."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from core.projects.analysis import Lesson, Step
+from core.projects.analysis import Step
 from core.projects.records import Item
 from demo.rendering import render
 from demo.visit import Visit
-
-if TYPE_CHECKING:
-    from core.explain.explanation import Explanation
 
 _STRIP = 14
 
@@ -37,15 +34,6 @@ def html(visit: Visit, slot: str, **values: Any) -> Content:
 
 def frame_of(visit: Visit, item: Item) -> int:
     return min(visit.view.frame, item.frames - 1)
-
-
-def explanation_of(visit: Visit, lesson: Lesson, item: Item) -> "Explanation":
-    """A choice of class that no longer makes sense is ignored."""
-    view, classifier, sample = visit.view, lesson.classifier, visit.shown(item)
-    target = view.target if view.target in classifier.classes_ else classifier.predict([sample])[0]
-    rival = view.rival if view.rival in classifier.classes_ and view.rival != target else None
-    question = (sample, target, rival, frame_of(visit, item))
-    return visit.memo("explanation", question, lambda: classifier.explain(*question))
 
 
 def film_strip(visit: Visit, item: Item) -> list[Item]:

@@ -6,7 +6,7 @@ from core.data.sample import squares
 from core.explain.faithfulness import blur_test
 from core.explain.matches import matching_spots
 from demo.pictures import embedded, marked, overlay, spot_picture
-from demo.tabs.common import Section, explanation_of, film_strip, frame_of, html
+from demo.tabs.common import Section, film_strip, frame_of, html
 from demo.visit import Visit
 
 
@@ -17,7 +17,11 @@ def sections(visit: Visit) -> Iterator[Section]:
         return
     classifier, sample, frame = lesson.classifier, visit.shown(item), frame_of(visit, item)
     fitted, answer = classifier.fitted, classifier.classify([sample])[0]
-    why = explanation_of(visit, lesson, item)
+    # A choice of class that no longer makes sense is ignored.
+    target = view.target if view.target in classifier.classes_ else answer.label
+    rival = view.rival if view.rival in classifier.classes_ and view.rival != target else None
+    question = (sample, target, rival, frame)
+    why = visit.memo("explanation", question, lambda: classifier.explain(*question))
     heat = why.sharp_cam if view.sharp else why.cam
     spots, test = [], None
     if (spot := view.spot) and sample.region.holds(*spot):

@@ -33,6 +33,10 @@ def test_heatmaps_find_the_cause_and_a_rivals_map_differs(spotter):
         assert rival.max() < 0.3 < heat.max()
 
 
+def test_heatmaps_alone_are_those_of_the_explanation(spotter):
+    assert np.array_equal(spotter.heatmaps(QUERY).sharp_cam, spotter.explain(QUERY).sharp_cam)
+
+
 def test_the_blur_test_passes_a_true_map_and_fails_a_false_one(classifier, cells):
     parasite = read_sample(cells[2][5])
     true, false = classifier.explain(parasite).sharp_cam, np.mgrid[:192, :192][0].astype("f4")
