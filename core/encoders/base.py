@@ -15,7 +15,9 @@ from core.encoders.descriptors import select_parts
 from core.encoders.saliency import SaliencyDetector, shared_detector
 from core.encoders.views import ORIGINAL, View
 
-RECIPE_VERSION = 1  # raise it whenever a change to resizing, views or pooling alters descriptors
+# Raise it whenever a change to resizing, views, pooling or a head alters results. Saved projects
+# are then encoded again, and their users are told.
+RECIPE_VERSION = 2
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ class RidgeHead(Head):
         examples = trusted(self.examples)
         count, views, _ = examples.descriptors.shape
         labels, classes = examples.labels, len(examples.names)
-        self.scaling = Scaling.of(examples)
+        self.scaling = Scaling.of(examples, whiten=True)
         rows = self.scaling(examples.descriptors)
         centre = class_means(rows.mean(1), labels, classes).mean(0)  # normalising moved it
         means = rows.sub_(centre).mean(1)

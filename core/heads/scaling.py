@@ -8,6 +8,8 @@ from torch.nn.functional import normalize
 
 from core.heads.base import Examples, class_means
 
+_NOISE_FLOOR = 0.3  # as a share of the part's mean
+
 
 @dataclass(frozen=True)
 class Scaling:
@@ -17,21 +19,27 @@ class Scaling:
     scale: Tensor
 
     @classmethod
-    def of(cls, examples: Examples) -> "Scaling":
-        rows = examples.descriptors
-        centre = class_means(rows.mean(1), examples.labels, len(examples.names)).mean(0)
-        variance = (rows - centre).square_().flatten(0, 1).mean(0)
-        spread, offset = (
-            torch.stack([part.sum() for part in squares.split(examples.widths)])
-            for squares in (variance, centre.square())
-        )
+    def of(cls, examples: Examples, whiten: bool = False) -> "Scaling":
+        """To `whiten` is to play down, within each part, the columns that views change most."""
+        rows, widths = examples.descriptors, examples.widths
+        means = rows.mean(1)
+        centre = class_means(means, examples.labels, len(examples.names)).mean(0)
+        noise = (rows - means[:, None]).square_().flatten(0, 1).mean(0)
+        variance = noise + (means - centre).square_().mean(0)
+        gain = torch.ones_like(noise)
+        if whiten:
+            gain /= 1 + noise / (_NOISE_FLOOR * _part_means(noise, widths) + 1e-12)
         # A part's length is its weight: 1, unless the encoder chose otherwise.
-        scale = (spread + offset).sqrt() / spread.sqrt().clamp_min(1e-3)
-        return cls(
-            centre, torch.cat([s.expand(w) for s, w in zip(scale, examples.widths, strict=True)])
-        )
+        length = _part_means(variance + centre.square(), widths)
+        spread = _part_means(gain * variance, widths).clamp_min(1e-9)
+        return cls(centre, (gain * length / spread).sqrt())
 
     def __call__(self, descriptors: Tensor) -> Tensor:
         """Columns past those fitted, which the head chose to leave out, are dropped."""
         scaled = (descriptors[..., : len(self.centre)] - self.centre).mul_(self.scale)
         return normalize(scaled, dim=-1)
+
+
+def _part_means(columns: Tensor, widths: tuple[int, ...]) -> Tensor:
+    """For each column, the mean over its part."""
+    return torch.cat([part.mean().expand(len(part)) for part in columns.split(widths)])

@@ -6,6 +6,7 @@ import torch
 from core.heads.knowledge import KnowledgeHead
 from core.heads.prototypes import PrototypeHead
 from core.heads.ridge import RidgeHead
+from core.heads.scaling import Scaling
 
 every_head = pytest.mark.parametrize(
     "head", [RidgeHead(), PrototypeHead(), KnowledgeHead()], ids=type
@@ -43,6 +44,16 @@ def test_ridge_is_fair_to_a_small_class(clusters):
         for seed in range(10)
     ]
     assert torch.stack(right).view(10, 2, 200).float().mean((0, 2)).min() > 0.65
+
+
+def test_whitening_plays_down_the_column_that_views_change(clusters):
+    still = clusters([5, 5], width=8)
+    views = still.descriptors.repeat(1, 2, 1)
+    unchanged = Scaling.of(replace(still, descriptors=views), whiten=True)
+    torch.testing.assert_close(unchanged.scale, Scaling.of(still).scale)
+    views[:, 1, 0] += 1
+    scale = Scaling.of(replace(still, descriptors=views), whiten=True).scale
+    assert (scale[0] / scale[1:]).tolist() == pytest.approx([(1 + 8 / 0.3) ** -0.5] * 7, rel=1e-3)
 
 
 def test_ridge_gives_the_same_scores_in_both_of_its_forms(clusters):
