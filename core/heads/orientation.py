@@ -19,13 +19,14 @@ def trusted(examples: Examples) -> Examples:
 
     Usually turned views keep their class, and the layout part is left out. If a turn carries one
     class onto another, the layout part stays and the turned views become examples of the other
-    class. A project too large to have both flips keeps its layout part and no turned view.
+    class. A project too large to have both flips keeps its layout part, and no turned view, if
+    that part helps to classify its own examples.
     """
     if not examples.has_layout:
         return examples
     turns = [view for view, turned in enumerate(examples.turned) if turned]
     swaps = swapped_classes(examples, turns[:3]) if turns else {}
-    if len(turns) >= 2 and not swaps:
+    if not swaps and (len(turns) >= 2 or not _layout_helps(examples)):
         placeless = examples.descriptors[..., : -examples.widths[-1]]
         return replace(examples, descriptors=placeless, widths=examples.widths[:-1])
     upright = examples.descriptors[:, ~torch.tensor(examples.turned)]
@@ -73,6 +74,24 @@ def swapped_classes(examples: Examples, turns: list[int]) -> dict[int, Tensor]:
         for index, view in enumerate(turns)
         if index in turn.tolist()
     }
+
+
+def _layout_helps(examples: Examples) -> bool:
+    """Whether, alone or with the rest, it puts more examples nearest the others of their class."""
+    plain, labels, counts = examples.first_views(1), examples.labels, examples.counts
+    own = (torch.arange(len(labels)), labels)
+
+    def held_out(part: Tensor) -> Tensor:
+        scores = part @ class_means(part, labels, len(counts)).T
+        scores[own] += (scores[own] - part.square().sum(1)) / (counts[labels] - 1).clamp_min(1)
+        return scores
+
+    def right(scores: Tensor) -> float:
+        return float(((scores.argmax(1) == labels) / counts[labels]).sum())
+
+    rows = Scaling.of(plain)(plain.originals)
+    rest, layout = map(held_out, rows.tensor_split([-examples.widths[-1]], 1))
+    return max(right(layout), right(rest + layout)) > right(rest)
 
 
 def _distances(first: Tensor, second: Tensor) -> Tensor:

@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from core.heads.knowledge import KnowledgeHead
+from core.heads.orientation import trusted
 from core.heads.prototypes import PrototypeHead
 from core.heads.ridge import RidgeHead
 from core.heads.scaling import Scaling
@@ -44,6 +45,16 @@ def test_ridge_is_fair_to_a_small_class(clusters):
         for seed in range(10)
     ]
     assert torch.stack(right).view(10, 2, 200).float().mean((0, 2)).min() > 0.65
+
+
+def test_without_turned_views_the_layout_is_kept_only_if_it_helps(clusters):
+    telling, noise = clusters([30, 30], width=8), clusters([30, 30], width=8, noise=1000, seed=1)
+
+    def kept(*parts):
+        rows = torch.cat([part.descriptors for part in parts], 2)
+        return trusted(replace(telling, descriptors=rows, widths=(8, 8), has_layout=True)).widths
+
+    assert (kept(telling, noise), kept(noise, telling)) == ((8,), (8, 8))
 
 
 def test_whitening_plays_down_the_column_that_views_change(clusters):
