@@ -17,10 +17,11 @@ from tests.serving import APP
 
 def run(data: Path) -> None:
     images = sorted((data / "miniimagenet" / "train").glob("*/*"))
-    table("2,000 episodes", ["Ways", "Shots", "Views", "Seconds"], _episodes(data))
-    table("Fits, from cached descriptors", ["What", "Figure"], _fits(data, images))
+    # First, since a child inherits the peak memory of its parent.
     rows = (_command(images, count) for count in (1000, 10_000))
     table("fewsight classify", ["Files", "Seconds", "Peak GB"], rows)
+    table("2,000 episodes", ["Ways", "Shots", "Views", "Seconds"], _episodes(data))
+    table("Fits, from cached descriptors", ["What", "Figure"], _fits(data, images))
 
 
 def _episodes(data: Path) -> Iterator[list[Any]]:

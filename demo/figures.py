@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from plotly import graph_objects as go
 
-from core.assess.episodes import Estimate
+from core.assess.episodes import CURVE_WAYS, Estimate
 from core.assess.roc import Roc
 from core.assess.self_check import SelfCheck
 from demo.rendering import class_colour
@@ -89,12 +89,12 @@ def confusion(check: SelfCheck) -> go.Figure:
     kept = np.sort(np.argsort(-mistakes, kind="stable")[:_MOST_CLASSES]).tolist()
     counts, names = check.confusion[np.ix_(kept, kept)], [check.per_class[c].label for c in kept]
     cells = go.Heatmap(
-        z=(counts / counts.sum(1, keepdims=True).clip(1)).tolist(),
-        text=counts.tolist(),
+        z=(counts / check.confusion[kept].sum(1, keepdims=True).clip(1)).tolist(),
+        text=[[count or "" for count in row] for row in counts.tolist()],
         customdata=[[f"cell {true} {taken}" for taken in kept] for true in kept],
         texttemplate="%{text}",
-        hovertemplate="%{text} images: click to see them<extra></extra>",
-        colorscale=[[0, "#e6f1f0"], [1, "#0b6b63"]],
+        hovertemplate="%{z:.0%} of this class: click to see them<extra></extra>",
+        colorscale=[[0, _GRID], [0.001, "#cfe6e3"], [1, "#0b6b63"]],
         colorbar={"tickformat": ".0%", "thickness": 12},
         zmin=0,
         zmax=1,
@@ -112,7 +112,7 @@ def confusion(check: SelfCheck) -> go.Figure:
     )
 
 
-def learning(curve: dict[int, Estimate], chance: float) -> go.Figure:
+def learning(curve: dict[int, Estimate], classes: int) -> go.Figure:
     line = go.Scatter(
         x=list(curve),
         y=[e.mean for e in curve.values()],
@@ -122,7 +122,9 @@ def learning(curve: dict[int, Estimate], chance: float) -> go.Figure:
         hovertemplate="%{y:.0%}<extra></extra>",
     )
     x = {"title": "Examples per class", "tickvals": list(curve)}
-    return _with_chance(_figure("How accuracy grows with examples", [line], x, _PERCENT), chance)
+    ways = min(classes, CURVE_WAYS)
+    title = "How accuracy grows with examples" + f" ({ways} classes at a time)" * (ways < classes)
+    return _with_chance(_figure(title, [line], x, _PERCENT), 1 / ways)
 
 
 def roc_curve(roc: Roc) -> go.Figure:

@@ -11,6 +11,7 @@ from core.errors import InputError
 from core.heads.base import Examples, Head
 
 QUERIES = 15  # per class
+CURVE_WAYS = 20  # the most classes in an episode of the learning curve
 _SPLIT_ATTEMPTS = 300
 
 
@@ -107,7 +108,7 @@ def episode_accuracy(
 def learning_curve(data: Examples, head: Head) -> dict[int, Estimate]:
     """Accuracy by examples per class, as far as the smallest class allows."""
     episodes = min(12, head.most_folds)
-    ways, curve = min(len(data.names), 20), {}
+    ways, curve = min(len(data.names), CURVE_WAYS), {}
     for shots in (1, 2, 3, 4, 7, 10, 15, 20):
         try:
             curve[shots] = episode_accuracy(data, head, shots, ways, episodes)

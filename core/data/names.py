@@ -18,6 +18,12 @@ def name_key(name: str) -> str:
     return unicodedata.normalize("NFKC", tidy(name)).replace(" ", "").casefold()
 
 
+def reading_order(name: str) -> list[str | tuple[int, str]]:
+    """A sort key that puts "grade 2" before "grade 10"."""
+    pieces = regex.split(r"0*([0-9]+)", name_key(name))
+    return [(len(piece), piece) if n % 2 else piece for n, piece in enumerate(pieces)]
+
+
 def patient_in_name(name: str, pattern: str | None) -> str | None:
     """What the pattern's first group, or the whole pattern, finds in a file's name or path."""
     if not pattern:

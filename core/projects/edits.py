@@ -8,7 +8,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from core.data.collection import Entry
 from core.data.limits import MAX_PROJECT_IMAGES, check_limit
-from core.data.names import name_key, patient_in_name, tidy
+from core.data.names import name_key, patient_in_name, reading_order, tidy
 from core.data.parallel import in_threads
 from core.errors import InputError, UnreadableError
 from core.projects.records import Item, Role, Setup
@@ -78,7 +78,9 @@ def add_items(project: Project, items: Sequence[Item]) -> None:
         used = {item.label for item in project.items.values()}
         empty = {name_key(name) for name in _PLACEHOLDERS if name not in used} - labels.keys()
         classes = {key: name for key, name in classes.items() if key not in empty}
-        classes |= {key: name for key, name in labels.items() if key not in classes}
+        classes |= {
+            key: labels[key] for key in sorted(labels, key=reading_order) if key not in classes
+        }
     start = 1 + max((item.order for item in project.items.values()), default=0)
     added = [
         _with(item, order=start + n, label=item.label and classes[name_key(item.label)])

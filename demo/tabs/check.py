@@ -1,5 +1,6 @@
 """Check: can I trust it on my images?"""
 
+import re
 from collections.abc import Generator, Iterator
 
 from core.assess.episodes import learning_curve
@@ -12,6 +13,8 @@ from demo.tabs.common import Content, Section, html
 from demo.visit import Visit
 
 _FIGURES = ("confusion", "learning", "roc")
+# The class that a test looks for is seldom one of these.
+_ALL_CLEAR = re.compile(r"normal|healthy|benign|negative|control|uninfected|no[nt]?[\W_]", re.I)
 
 
 def sections(visit: Visit) -> Iterator[Section]:
@@ -31,7 +34,8 @@ def sections(visit: Visit) -> Iterator[Section]:
     check, items = (test, tests) if test and test.accuracy is not None else (own, lesson.examples)
     classes, known = classifier.classes_, check.accuracy is not None
     cell = view.cell if view.cell and all(0 <= c < len(classes) for c in view.cell) else None
-    positive = classes.index(view.positive) if view.positive in classes else len(classes) - 1
+    sought = min(reversed(classes), key=lambda name: bool(_ALL_CLEAR.match(str(name))))
+    positive = classes.index(view.positive if view.positive in classes else sought)
     curve = (
         roc(check, positive, view.threshold, view.prevalence / 100)
         if known and len(classes) == 2
@@ -56,8 +60,9 @@ def sections(visit: Visit) -> Iterator[Section]:
     yield Content("roc", curve and figures.roc_curve(curve))
     yield html(visit, "check_more", check=check, models={})
     fitted = classifier.fitted
-    growth = visit.memo("growth", None, lambda: learning_curve(fitted.scored_examples, fitted.head))
-    yield Content("learning", figures.learning(growth, max(own.chance, 0.05)) if growth else None)
+    scored = fitted.scored_examples
+    growth = visit.memo("growth", None, lambda: learning_curve(scored, fitted.head))
+    yield Content("learning", figures.learning(growth, len(scored.names)) if growth else None)
     if view.compare:
         models = yield from _compare(visit, lesson)
         yield html(visit, "check_more", check=check, models=models)

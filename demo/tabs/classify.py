@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from core.data.names import name_key
+from core.data.names import name_key, reading_order
 from core.projects.analysis import Lesson, Step
 from core.projects.records import Item
 from demo.example_sets import example_sets
@@ -74,7 +74,7 @@ def _ordered(results: list[Result], order: str) -> list[Result]:
             key=lambda r: (r.person_label or r.prediction.outcome, -r.prediction.confidence),
         )
     if order == "name":
-        return sorted(results, key=lambda result: result.name.casefold())
+        return sorted(results, key=lambda result: reading_order(result.name))
     return doubtful_first(results) if order == "doubtful" else results
 
 

@@ -91,6 +91,12 @@ def test_a_changed_model_encodes_again_and_says_so(project):
     assert "encoded again" in analysis.take_notices()[0]
 
 
+def test_new_classes_come_in_reading_order(project, tmp_path):
+    files = [save(gradient() // n, tmp_path / str(n), format="PNG") for n in (1, 2, 3)]
+    add(project, files, ["grade 10", "Grade 2", "benign"])
+    assert project.setup.classes[-3:] == ("benign", "Grade 2", "grade 10")
+
+
 def test_version_1_opens_whole():
     analysis = open_analysis(VERSION_1)
     list(analysis.catch_up())
