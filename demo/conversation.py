@@ -49,19 +49,20 @@ def visit_for(
 def respond(visit: Visit, message: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """Batches of changed slots. They go out when the work pauses for long enough to be noticed."""
     changed: dict[str, Any] = {}
-    last = time.monotonic()
+    last, step = time.monotonic(), None
     for section in _sections(visit, message):
         if section is None:
             return
         if isinstance(section, Content):
             changed[section.slot] = section.value
-        waited = time.monotonic() - last > _PROGRESS_SECONDS
-        if isinstance(section, Step) and (waited or not section.total):
-            changed["status"] = html(visit, "status", step=section).value
-        elif not (waited and changed):
-            continue
-        yield _unsent(visit, changed)
-        changed, last = {}, time.monotonic()
+        else:
+            step = section
+        announced = isinstance(section, Step) and not section.total
+        if announced or time.monotonic() - last > _PROGRESS_SECONDS:
+            if step:  # also when a slot is what ends the wait, or progress would stand still
+                changed["status"] = html(visit, "status", step=step).value
+            yield _unsent(visit, changed)
+            changed, last = {}, time.monotonic()
     changed["status"] = html(visit, "status", step=None).value
     visit.download, visit.problem, visit.notices = "", "", []
     yield _unsent(visit, changed)
