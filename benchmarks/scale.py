@@ -10,18 +10,33 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from benchmarks.common import cached_classifier, medical, samples, seconds, table, unseen_copies
+from benchmarks.common import (
+    cached_classifier,
+    medical,
+    samples,
+    seconds,
+    store,
+    table,
+    unseen_copies,
+)
 from core.assess.episodes import episode_accuracy
+from core.data.collection import Entry
+from core.projects import edits
+from core.projects.analysis import Analysis
+from core.projects.records import Item, Role
+from core.projects.store import Project
 from tests.serving import APP
 
 
 def run(data: Path) -> None:
     images = sorted((data / "miniimagenet" / "train").glob("*/*"))
+    files = [*(file for split in medical(data) for file in split.files), *images][:5000]
     # First, since a child inherits the peak memory of its parent.
     rows = (_command(images, count) for count in (1000, 10_000))
     table("fewsight classify", ["Files", "Seconds", "Peak GB"], rows)
     table("2,000 episodes", ["Ways", "Shots", "Views", "Seconds"], _episodes(data))
-    table("Fits, from cached descriptors", ["What", "Figure"], _fits(data, images))
+    table("Fits, from cached descriptors", ["What", "Figure"], _fits(files))
+    table("Reopen a project", ["Images", "Seconds"], (_reopen(files[-n:]) for n in (1000, 5000)))
 
 
 def _episodes(data: Path) -> Iterator[list[Any]]:
@@ -37,11 +52,10 @@ def _episodes(data: Path) -> Iterator[list[Any]]:
             yield [ways, shots, views, seconds(episode_accuracy, examples, head, shots, ways, 2000)]
 
 
-def _fits(data: Path, images: list[Path]) -> Iterator[list[Any]]:
+def _fits(files: list[Path]) -> Iterator[list[Any]]:
     """Real images, with arbitrary labels."""
-    files = [file for split in medical(data) for file in split.files]
     classifier = cached_classifier()
-    many = [item.sample for item in classifier.described([*files, *images][:5000])]
+    many = [item.sample for item in classifier.described(files)]
     classifier.described(many[:200], 3)
     for count in (200, 2000):
         labels = [n % 8 for n in range(count)]
@@ -55,6 +69,26 @@ def _fits(data: Path, images: list[Path]) -> Iterator[list[Any]]:
             seconds(cached_classifier(head=head).fit, many, [n // 5 for n in range(5000)]),
         ]
     yield ["Peak GB so far", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6]
+
+
+def _reopen(files: list[Path]) -> list[Any]:
+    """From its working folder to every result, with the model loaded."""
+    with tempfile.TemporaryDirectory() as scratch:
+        project = Project(Path(scratch))
+        entries = [Entry(file.name, file, str(n % 2)) for n, file in enumerate(files)]
+        edits.add_items(project, _items(project, entries[:10], "example"))
+        edits.add_items(project, _items(project, entries[10:], "query"))
+        wanted = {item.content_id for item in project.items.values()}
+        cached = {
+            k: store().get_descriptor(k) for k in store().descriptor_keys() if k[:32] in wanted
+        }
+        project.put_descriptors({key: row for key, row in cached.items() if row is not None})
+        list(Analysis(project).catch_up())
+        return [len(files), seconds(lambda: list(Analysis(Project(Path(scratch))).catch_up()))]
+
+
+def _items(project: Project, entries: list[Entry], role: Role) -> list[Item]:
+    return [item for item in edits.take_in(project, entries, role) if isinstance(item, Item)]
 
 
 def _command(images: list[Path], count: int) -> list[Any]:

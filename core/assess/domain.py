@@ -9,8 +9,8 @@ from core.encoders.base import Encoder
 from core.encoders.convnets import BLOCKS
 from core.encoders.descriptors import select_parts
 
-DISTANT_FROM = 1.55
-_DIRECTIONS = 12
+DISTANT_FROM = 1.75
+_DIRECTIONS = 30
 
 
 @dataclass(frozen=True)
