@@ -79,7 +79,8 @@ class Head(ABC):
         A row is NaN if its class has no example outside its group.
         """
         examples = self.examples
-        folds = max(5, 2000 // examples.descriptors[..., 0].numel())  # a refit each
+        fewest = 5 if len(examples.labels) <= 3000 else 3
+        folds = max(fewest, 2000 // examples.descriptors[..., 0].numel())  # a refit each
         scores = torch.full((len(examples.labels), len(examples.names)), torch.nan)
         for held in hold_out_folds(examples, min(folds, self.most_folds)):
             present = examples.labels[~held].unique()

@@ -12,6 +12,7 @@ from core.heads.scaling import Scaling
 
 _EVIDENCE = 1.95  # in standard scores, for one pair of classes
 _CLOSER = 0.5
+_ENOUGH_TO_JUDGE = 1000  # examples
 
 
 def trusted(examples: Examples) -> Examples:
@@ -78,12 +79,16 @@ def swapped_classes(examples: Examples, turns: list[int]) -> dict[int, Tensor]:
 
 def _layout_helps(examples: Examples) -> bool:
     """Whether, alone or with the rest, it puts more examples nearest the others of their class."""
-    plain, labels, counts = examples.first_views(1), examples.labels, examples.counts
+    plain, counts = examples.first_views(1), examples.counts
+    ranks = examples.groups.unique(return_inverse=True)[1]
+    judged = ranks % (1 + len(ranks) // _ENOUGH_TO_JUDGE) == 0
+    labels = examples.labels[judged]
     own = (torch.arange(len(labels)), labels)
 
     def held_out(part: Tensor) -> Tensor:
-        scores = part @ class_means(part, labels, len(counts)).T
-        scores[own] += (scores[own] - part.square().sum(1)) / (counts[labels] - 1).clamp_min(1)
+        scores = part[judged] @ class_means(part, examples.labels, len(counts)).T
+        itself = part[judged].square().sum(1)
+        scores[own] += (scores[own] - itself) / (counts[labels] - 1).clamp_min(1)
         return scores
 
     def right(scores: Tensor) -> float:
