@@ -38,7 +38,7 @@ class Teaching:
         samples = [item.sample for item in described]
         whole = torch.stack([item.descriptors for item in described])
         descriptors = encoder.features(whole, feature)
-        duplicates = find_duplicates(samples, whole[:, 0])
+        duplicates = find_duplicates(samples, whole[:, 0], encoder.copy_distance)
         examples = Examples(
             descriptors,
             labels=torch.tensor([column[label] for label in labels]),

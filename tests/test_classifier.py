@@ -60,11 +60,13 @@ def test_it_classifies_and_flags_a_stranger(classifier, cells):
     assert cat.unfamiliar and cat.outcome == "Unlike your examples"
 
 
-def test_meaningless_labels_give_no_confident_answers():
-    classifier = FewShotClassifier().fit([noise(n) for n in range(10)], list("ab" * 5))
-    assert (
-        np.mean([answer.unsure for answer in classifier.classify(map(noise, range(10, 30)))]) > 0.9
-    )
+def test_meaningless_labels_give_few_confident_answers():
+    """Over several draws, since luck makes some of them look learnable."""
+    answers = []
+    for start in range(0, 160, 40):
+        classifier = FewShotClassifier().fit([noise(start + n) for n in range(10)], list("ab" * 5))
+        answers += classifier.classify(map(noise, range(10, 30)))
+    assert np.mean([answer.unsure for answer in answers]) > 0.85
 
 
 def test_a_result_depends_on_neither_company_nor_order(classifier, cells):

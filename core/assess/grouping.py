@@ -11,11 +11,12 @@ from torch.nn.functional import normalize
 
 from core.data.sample import Sample
 
-_COPY_DISTANCE = 0.17
 _COPY_RATIO = 0.5
 
 
-def find_duplicates(samples: Sequence[Sample], descriptors: Tensor) -> list[tuple[int, int]]:
+def find_duplicates(
+    samples: Sequence[Sample], descriptors: Tensor, within: float
+) -> list[tuple[int, int]]:
     """Pairs with the same pixels, or far closer than neighbours usually are: resaved or resized."""
     pairs = set(_same([sample.content_id for sample in samples]))
     if len(samples) > 3:
@@ -23,7 +24,7 @@ def find_duplicates(samples: Sequence[Sample], descriptors: Tensor) -> list[tupl
         nearest = [torch.cdist(rows, unit).topk(3, largest=False) for rows in unit.split(1024)]
         distances = torch.cat([found.values for found in nearest])
         others = torch.cat([found.indices for found in nearest])
-        limit = min(_COPY_DISTANCE, _COPY_RATIO * float(distances[:, 2].median()))
+        limit = min(within, _COPY_RATIO * float(distances[:, 2].median()))
         for row, rank in (distances < limit).nonzero().tolist():
             if (other := int(others[row, rank])) != row:
                 pairs.add((min(row, other), max(row, other)))

@@ -68,6 +68,7 @@ class Encoder(ABC):
     head: str  # the one that suits it
     views: tuple[View, ...] = (ORIGINAL,)
     base: BaseSet | None = None
+    copy_distance = 0.17  # unit descriptors further apart than this are never of one image
     batch_frames = 32  # shrinks if the device runs out of memory
 
     def features(self, descriptors: Tensor, feature: tuple[str, ...]) -> Tensor:

@@ -21,6 +21,8 @@ from core.errors import ModelError
 class TrainedEncoder(Encoder):
     """Small networks, run in float32 on every device."""
 
+    copy_distance = 0.12  # they put two patches of one texture close together
+
     def __init__(self, path: Path, device: torch.device) -> None:
         checkpoint = load_checkpoint(path)
         if checkpoint.saliency not in (None, SaliencyDetector.version):
