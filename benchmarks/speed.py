@@ -16,6 +16,7 @@ from core.explain.gradcam import evidence
 
 def run(data: Path) -> None:
     peer, ours, splits = Peer(), FewShotClassifier(device="cpu"), medical(data)
+    splits = list({len(split.pool): split for split in splits}.values())  # one per class count
     peer.embed(splits[0].queries[:8])
     ours.described(splits[0].queries[:8])
     with tempfile.TemporaryDirectory() as scratch:

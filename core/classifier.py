@@ -162,7 +162,7 @@ class FewShotClassifier:
         rival: Hashable | None = None,
         frame: int = 0,
     ) -> Heatmaps:
-        """`explain` without the foreground, which takes longer to find than the heatmaps do."""
+        """`explain`, without the wait for the foreground."""
         fitted, sample = self.fitted, read_sample(image)
         return heatmaps(fitted, self.described([sample])[0], target, rival, frame)
 

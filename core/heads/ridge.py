@@ -30,10 +30,8 @@ class RidgeHead(Head):
         means = rows.sub_(centre).mean(1)
         rows = rows.lerp_(means[:, None], 1 - _VIEW_GAIN).flatten(0, 1)
         penalty = _PENALTY * views if views > 1 else _PENALTY_WITHOUT_VIEWS
-        importance, aims = (
-            count / classes / examples.counts / penalty,
-            torch.eye(classes) - 1 / classes,
-        )
+        importance = count / classes / examples.counts / penalty
+        aims = torch.eye(classes) - 1 / classes
         self.weights = _solve(rows, labels.repeat_interleave(views), aims, importance)
 
         # Each example scores high for its own class partly by matching its own noise, which no
