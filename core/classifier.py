@@ -151,9 +151,9 @@ class FewShotClassifier:
         frame: int = 0,
     ) -> Explanation:
         """Why `target`, the predicted class by default, rather than `rival` or all the others."""
-        sample = read_sample(image)
-        maps = self.heatmaps(sample, target, rival, frame)
-        return with_foreground(maps, self.described([sample])[0].sample, frame, self.encoder.device)
+        fitted, item = self.fitted, self.described([read_sample(image)])[0]
+        maps = heatmaps(fitted, item, target, rival, frame)
+        return with_foreground(maps, item.sample, frame, self.encoder.device)
 
     def heatmaps(
         self,
@@ -163,8 +163,7 @@ class FewShotClassifier:
         frame: int = 0,
     ) -> Heatmaps:
         """`explain`, without the wait for the foreground."""
-        fitted, sample = self.fitted, read_sample(image)
-        return heatmaps(fitted, self.described([sample])[0], target, rival, frame)
+        return heatmaps(self.fitted, self.described([read_sample(image)])[0], target, rival, frame)
 
     def self_check(
         self, images: Iterable[Source] | None = None, labels: Iterable[Hashable] | None = None
