@@ -6,6 +6,7 @@ import torch
 from timm.optim.muon import zeropower_via_newtonschulz
 from torch.optim import SGD, AdamW, Optimizer
 
+from core.devices import half_precision
 from core.encoders.checkpoints import Network
 
 _MOMENTUM = 0.9
@@ -16,11 +17,13 @@ _QUINTIC = [(3.4445, -4.775, 2.0315)]
 class Muon(Optimizer):
     """Nesterov momentum, orthogonalised (Jordan et al. 2024), with steps as large as AdamW's.
 
-    torch's and timm's own work in bfloat16, which is very slow on a CPU that lacks it.
+    torch's and timm's own always work in bfloat16, which is very slow on a CPU that lacks it.
     """
 
     def __init__(self, kernels: list[torch.nn.Parameter]) -> None:
         super().__init__(kernels, {"lr": 0.0})
+        native = half_precision(kernels[0].device) == torch.bfloat16
+        self.precision = torch.bfloat16 if native else torch.float32
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
@@ -28,7 +31,7 @@ class Muon(Optimizer):
         for kernel in group["params"]:
             momentum = self.state[kernel].setdefault("momentum_buffer", torch.zeros_like(kernel))
             ahead = kernel.grad.lerp(momentum.lerp_(kernel.grad, 1 - _MOMENTUM), _MOMENTUM)
-            step = zeropower_via_newtonschulz(ahead.flatten(1), 4, _QUINTIC, dtype=torch.float32)
+            step = zeropower_via_newtonschulz(ahead.flatten(1), 4, _QUINTIC, dtype=self.precision)
             kernel.mul_(1 - group["lr"] * _DECOUPLED_DECAY)
             kernel.sub_(
                 step.reshape(kernel.shape), alpha=0.2 * group["lr"] * max(step.shape) ** 0.5
