@@ -16,7 +16,7 @@ from core.encoders.settings import Settings
 from core.encoders.streams_net import ThreeStreamNet
 from core.errors import ModelError
 
-FORMAT_VERSION = 2  # version 1 names no optimiser, and always used the default one
+FORMAT_VERSION = 3  # earlier versions lack some settings, and always used their defaults
 
 Network = ResidualNet | ThreeStreamNet
 

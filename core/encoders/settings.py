@@ -30,6 +30,7 @@ class Settings:
     neighbours: int = 4
     sgm_weight: float = 0.0
     optimiser: str = "sgd"
+    ease_in: bool = False  # the lambdas rise from 0 over the run
 
     def __post_init__(self) -> None:
         rules = {

@@ -147,8 +147,9 @@ def _epochs(
         rows = order[position * size :][:size][rank::world]
         draws = _generator(settings.seed, step, rank)
         pixels = augment(data.batch(rows).to(device), settings.crop, settings.flip, draws)
-        losses = objective.train()(pixels, data.labels[rows].to(device))
-        rate = settings.learning_rate * _one_cycle((step + 0.5) / total)
+        done = (step + 0.5) / total
+        losses = objective.train()(pixels, data.labels[rows].to(device), done)
+        rate = settings.learning_rate * _one_cycle(done)
         descend(losses["total"], network, optimisers, scaler, rate)
         for name, loss in losses.items():
             history[name].append(loss.detach())

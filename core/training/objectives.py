@@ -36,8 +36,14 @@ def squared_gradient_magnitude(logits: Tensor, labels: Tensor, features: Tensor)
     return (error.square().sum(1) * features.square().sum(1)).mean()
 
 
-def residual_losses(network: ResidualNet, pixels: Tensor, labels: Tensor) -> dict[str, Tensor]:
-    """Zou et al., Eq. 2 and 10. The residual is detached: it is a target, not a thing to shrink."""
+def residual_losses(
+    network: ResidualNet, pixels: Tensor, labels: Tensor, done: float = 1.0
+) -> dict[str, Tensor]:
+    """Zou et al., Eq. 2 and 10. The residual is detached: it is a target, not a thing to shrink.
+
+    `done` is the share of the run. Both extra terms are easiest to meet by making all features
+    alike, which an untrained network will do if they weigh much from the start.
+    """
     with mixed_precision(pixels.device):
         pooled = network.backbone.pool(network.backbone(pixels))
     features, settings = pooled[-1], network.settings
@@ -46,7 +52,8 @@ def residual_losses(network: ResidualNet, pixels: Tensor, labels: Tensor) -> dic
     classification = cross_entropy(cosine_logits(features, network.prototypes), labels)
     recon = reconstruction_loss(features, reconstruction)
     mid = prediction_loss(network.predictor(pooled[MID_BLOCKS]), residual)
-    total = classification + settings.recon_weight * recon + settings.mid_weight * mid
+    ease = done if settings.ease_in else 1.0
+    total = classification + ease * (settings.recon_weight * recon + settings.mid_weight * mid)
     return {"total": total, "classification": classification, "recon": recon, "mid": mid}
 
 
@@ -71,7 +78,7 @@ class Objective(nn.Module):
         super().__init__()
         self.network = network
 
-    def forward(self, pixels: Tensor, labels: Tensor) -> dict[str, Tensor]:
+    def forward(self, pixels: Tensor, labels: Tensor, done: float) -> dict[str, Tensor]:
         if isinstance(self.network, ResidualNet):
-            return residual_losses(self.network, pixels, labels)
+            return residual_losses(self.network, pixels, labels, done)
         return stream_losses(self.network, pixels, labels)

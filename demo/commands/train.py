@@ -48,6 +48,9 @@ def train(
     mid_weight: Annotated[
         float, Option(help="λ2; 0 turns prediction off.", rich_help_panel=_RESIDUAL)
     ] = 2.0,
+    ease_in: Annotated[
+        bool, Option(help="Raise λ1 and λ2 from 0 over the run.", rich_help_panel=_RESIDUAL)
+    ] = False,
     splits: Annotated[int, Option(help="S.", rich_help_panel=_RESIDUAL)] = 4,
     neighbours: Annotated[int, Option(help="m.", rich_help_panel=_RESIDUAL)] = 4,
     sgm_weight: Annotated[
@@ -82,6 +85,7 @@ def train(
         absolute=absolute,
         recon_weight=recon_weight,
         mid_weight=mid_weight,
+        ease_in=ease_in,
         splits=splits,
         neighbours=neighbours,
         sgm_weight=sgm_weight,

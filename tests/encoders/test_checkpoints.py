@@ -19,11 +19,16 @@ def test_the_shipped_checkpoints_are_small_and_name_their_detector():
     assert load_checkpoint(CHECKPOINTS / "three-stream.safetensors").saliency == "border-contrast-1"
 
 
-def test_version_1_opens_and_gives_the_features_that_it_gave():
-    network = load_checkpoint(Path(__file__).parents[1] / "fixtures/version-1.safetensors").network
+@pytest.mark.parametrize(
+    ("version", "optimiser", "gave"),
+    [(1, "sgd", [0.2900, 0.1170, 0.2803, 0.1106]), (2, "muon", [0.1085, 0.2421, 0.1353, 0.0727])],
+)
+def test_earlier_versions_open_and_give_the_features_that_they_gave(version, optimiser, gave):
+    path = Path(__file__).parents[1] / f"fixtures/version-{version}.safetensors"
+    network = load_checkpoint(path).network
     near = network.parts(network(torch.linspace(0, 1, 3072).view(1, 3, 32, 32)))["near"]
-    assert near[0, :4].tolist() == pytest.approx([0.2900, 0.1170, 0.2803, 0.1106], abs=2e-4)
-    assert network.settings.optimiser == "sgd"
+    assert near[0, :4].tolist() == pytest.approx(gave, abs=2e-4)
+    assert network.settings.optimiser == optimiser and not network.settings.ease_in
 
 
 def test_a_round_trip_changes_nothing(tmp_path):

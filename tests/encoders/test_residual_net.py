@@ -86,6 +86,14 @@ def test_eq10_and_each_term_can_be_switched_off():
         )
 
 
+@pytest.mark.parametrize(("ease_in", "share"), [(False, 1), (True, 0.5)])
+def test_halfway_through_a_run_eased_terms_weigh_half(ease_in, share):
+    network = paper.ResidualNet(Settings("residual", width=4, ease_in=ease_in), 3)
+    loss = residual_losses(network, torch.rand(4, 3, 32, 32), tensor([0, 1, 2, 0]), done=0.5)
+    extra = 0.1 * loss["recon"] + 2 * loss["mid"]
+    assert_close(loss["total"], loss["classification"] + share * extra)
+
+
 def test_eq11():
     feature = paper.distant_feature([tensor([[3.0, 4]]), tensor([[9.0]])], tensor([[0.25, 0.75]]))
     assert_close(feature, tensor([[0.15, 0.2, 0.75]]))

@@ -28,7 +28,7 @@ class Killed(BaseException):
     pass
 
 
-@pytest.mark.parametrize("settings", [TINY, MUON])
+@pytest.mark.parametrize("settings", [TINY, replace(MUON, ease_in=True)])
 def test_a_killed_run_resumes_to_the_same_weights(tmp_path, settings):
     def die(stage, done, total):
         if (stage, done) == ("Training", 8):
@@ -41,7 +41,8 @@ def test_a_killed_run_resumes_to_the_same_weights(tmp_path, settings):
         train(CELLS, tmp_path / "resumed", replace(settings, seed=1))
     if settings.optimiser == "sgd":  # as version 0.1.0 left it
         plan = tmp_path / "resumed.run" / "plan.json"
-        plan.write_text(plan.read_text().replace(', "optimiser": "sgd"', ""))
+        later = ', "optimiser": "sgd", "ease_in": false'
+        plan.write_text(plan.read_text().replace(later, ""))
         assert "optimiser" not in plan.read_text()
     epochs = []
     train(
