@@ -38,7 +38,10 @@ class Teaching:
         samples = [item.sample for item in described]
         whole = torch.stack([item.descriptors for item in described])
         descriptors = encoder.features(whole, feature)
-        duplicates = find_duplicates(samples, whole[:, 0], encoder.copy_distance)
+        steady = tuple(part for part in encoder.widths if part not in encoder.jumpy)
+        duplicates = find_duplicates(
+            samples, select_parts(whole[:, 0], encoder.widths, steady), encoder.copy_distance
+        )
         examples = Examples(
             descriptors,
             labels=torch.tensor([column[label] for label in labels]),

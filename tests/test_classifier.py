@@ -3,6 +3,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+import torch
 
 from core import FewShotClassifier, FewsightError, Region, read_image, read_sample
 from core.encoders.cache import MemoryStore
@@ -105,6 +106,15 @@ def test_the_self_check_points_out_copies_and_wrong_labels(cells, tmp_path):
     assert classifier.self_check().duplicates == ((0, 12),)
     assert classifier.self_check().suspects == (13,)
     assert [a.is_example for a in classifier.classify([copy, cells[2][0]])] == [True, False]
+
+
+def test_residual_finds_copies_whatever_its_near_feature_does(cells):
+    classifier = FewShotClassifier("residual")
+    described = classifier.described(cells[0][:11])
+    parts = described[0].descriptors.clone().split(list(classifier.encoder.widths.values()), -1)
+    dict(zip(classifier.encoder.widths, parts, strict=True))["near"].neg_()
+    copy = replace(classifier.described(cells[0][11:])[0], descriptors=torch.cat(parts, -1))
+    assert classifier.teaching([*described, copy], cells[1]).duplicates == [(0, 11)]
 
 
 def test_reviewed_images_and_known_patients_are_not_scored(cells):

@@ -22,6 +22,7 @@ class TrainedEncoder(Encoder):
     """Small networks, run in float32 on every device."""
 
     copy_distance = 0.12  # they put two patches of one texture close together
+    jumpy = ("near",)  # it is rebuilt from whichever prototypes are nearest
 
     def __init__(self, path: Path, device: torch.device) -> None:
         checkpoint = load_checkpoint(path)
