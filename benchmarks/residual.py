@@ -1,4 +1,4 @@
-"""Zou et al.'s tables. The baselines come from train.sh."""
+"""Zou et al.'s tables. The ablations come from train.sh."""
 
 import csv
 import json
@@ -12,6 +12,7 @@ import numpy as np
 from benchmarks.common import RUNS, Split, cached_classifier, encoded, samples, table
 from core.assess.domain import DISTANT_FROM, domain_distance
 from core.assess.episodes import Estimate, draw_episodes, episode_accuracy
+from core.assets import CHECKPOINTS
 from core.data.collection import Entry
 from core.heads.prototypes import PrototypeHead
 
@@ -21,8 +22,7 @@ _encoded = cache(encoded)
 
 def run(data: Path) -> None:
     malaria, mini = data / "medical" / "malaria", data / "miniimagenet" / "test"
-    full = [name for name in ("cosine", "residual") if _model(name)]
-    short = [name for name in _STEPS if _model(name)]
+    full, short = ["cosine", "residual"], [name for name in _STEPS if _model(name)]
     features = ("block4", "block3", "block2", "distant")
     for shots in (1, 5):
         rows = (
@@ -60,9 +60,9 @@ def run(data: Path) -> None:
     table("Lung ultrasound clips, patients apart", ["Model", "1 shot", "3 shots"], _clips(data))
 
 
-def _model(name: str) -> str | Path | None:
-    path = RUNS / f"{name}.safetensors"
-    return name if name == "residual" else path if path.exists() else None
+def _model(name: str) -> Path | None:
+    paths = (folder / f"{name}.safetensors" for folder in (CHECKPOINTS, RUNS))
+    return next(filter(Path.exists, paths), None)
 
 
 def _last(name: str) -> dict[str, float]:

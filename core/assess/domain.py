@@ -9,8 +9,7 @@ from core.encoders.base import Encoder
 from core.encoders.convnets import BLOCKS
 from core.encoders.descriptors import select_parts
 
-DISTANT_FROM = 1.75
-_DIRECTIONS = 30
+DISTANT_FROM = 1.7
 
 
 @dataclass(frozen=True)
@@ -32,20 +31,20 @@ def domain_distance(encoder: Encoder, descriptors: Tensor) -> DomainDistance:
         select_parts(rows, encoder.widths, BLOCKS[:1])
         for rows in (descriptors, encoder.base.descriptors)
     )
-    return DomainDistance(proxy_a_distance(own, base))
+    return DomainDistance(proxy_a_distance(own, base, encoder.style_directions))
 
 
-def proxy_a_distance(own: Tensor, base: Tensor) -> float:
+def proxy_a_distance(own: Tensor, base: Tensor, count: int) -> float:
     """2(1 - 2e), where e is the balanced leave-one-out error of telling the two sets apart.
 
     With all its freedom, a linear classifier tells any ten pictures of two birds from the base
     set, as it would any two base classes; yet one plane can't enclose two unlike tissues. So we
-    look only along the base domain's main directions, and use a linear discriminant for each
-    example's neighbourhood. Examples are taken ten at a time, so that their number doesn't matter.
+    look only along the base domain's `count` main directions, and use a linear discriminant for
+    each example's neighbourhood. Examples are taken ten at a time, so their number doesn't matter.
     """
     centre = base.mean(0)
     variances, directions = torch.linalg.eigh(torch.cov(base.T))
-    whiten = directions[:, -_DIRECTIONS:] / variances[-_DIRECTIONS:].clamp_min(1e-10).sqrt()
+    whiten = directions[:, -count:] / variances[-count:].clamp_min(1e-10).sqrt()
     own, base = (own - centre) @ whiten, (base - centre) @ whiten
     own, hands = own[own[:, 0].argsort()], max(1, round(len(own) / 10))
     error = torch.stack([_error(own[start::hands], base) for start in range(hands)]).mean()

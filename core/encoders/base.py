@@ -69,6 +69,7 @@ class Encoder(ABC):
     views: tuple[View, ...] = (ORIGINAL,)
     base: BaseSet | None = None
     copy_distance = 0.17  # unit descriptors further apart than this are never of one image
+    style_directions = 30  # of the first block, along which domains are compared
     jumpy: tuple[str, ...] = ()  # parts that a slight change to the image can move far
     batch_frames = 32  # shrinks if the device runs out of memory
 

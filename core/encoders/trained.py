@@ -37,6 +37,8 @@ class TrainedEncoder(Encoder):
         self.feature, self.appearance = self.network.feature, BLOCKS[:3]
         self.has_streams = isinstance(self.network, ThreeStreamNet)
         self.head = "knowledge" if self.has_streams else "prototypes"
+        if self.network.settings.architecture == "resnet12":
+            self.style_directions = 15  # its first block sees only 8 pixels, and varies less
         self.layers, self.streams = BLOCKS, {"original": BLOCKS[1:]}
         if not self.has_streams:
             # Only the last block sees motion, so a network for clips always includes it.

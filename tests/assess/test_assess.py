@@ -61,8 +61,8 @@ def test_calibration_recovers_a_temperature_and_doubts_noise():
 
 def test_proxy_a_distance_with_ten_examples():
     base, own = torch.randn(510, 16, generator=torch.Generator().manual_seed(0)).split(500)
-    assert proxy_a_distance(own, base) < 1
-    assert proxy_a_distance(own + 20, base) == 2
+    assert proxy_a_distance(own, base, 16) < 1
+    assert proxy_a_distance(own + 20, base, 16) == 2
 
 
 @pytest.fixture

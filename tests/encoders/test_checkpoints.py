@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,14 @@ def test_the_shipped_checkpoints_are_small_and_name_their_detector():
     assert SHIPPED.stat().st_size < 17e6
     assert (CHECKPOINTS / "three-stream.safetensors").stat().st_size < 20e6
     assert load_checkpoint(CHECKPOINTS / "three-stream.safetensors").saliency == "border-contrast-1"
+
+
+def test_the_shipped_baseline_was_trained_alike_but_for_the_papers_terms():
+    full, baseline = (
+        load_checkpoint(path).network.settings
+        for path in (SHIPPED, CHECKPOINTS / "cosine.safetensors")
+    )
+    assert baseline == replace(full, absolute=False, recon_weight=0, mid_weight=0, ease_in=False)
 
 
 @pytest.mark.parametrize(
