@@ -52,6 +52,7 @@ def respond(visit: Visit, message: dict[str, Any]) -> Iterator[dict[str, Any]]:
     last, step = time.monotonic(), None
     for section in _sections(visit, message):
         if section is None:
+            yield {}  # Gradio ends by sending the last batch again, which would now be out of date
             return
         if isinstance(section, Content):
             changed[section.slot] = section.value
