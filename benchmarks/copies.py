@@ -59,7 +59,7 @@ def _tiny(images: list[np.ndarray]) -> list[np.ndarray]:
 
 
 def _sets(data: Path) -> Iterator[tuple[str, list[np.ndarray]]]:
-    others = ("white-cells", "fluorescence", "lung-ultrasound", "cub", "miniimagenet/val")
+    others = ("white-cells", "fluorescence", "lung-ultrasound", "cub", "miniimagenet/test")
     for folder in (*sorted(data.glob("medical*/*")), *(data / name for name in others)):
         images = _read(folder)
         yield str(folder.relative_to(data)), images
