@@ -8,12 +8,11 @@ from core.errors import FewsightError
 
 if TYPE_CHECKING:
     from core.assess.self_check import SelfCheck
-    from core.classifier import FewShotClassifier
     from core.data.reading import read_image, read_sample
     from core.data.sample import Region, Sample
+    from core.estimator import FewShotClassifier, load_classifier, open_project
     from core.explain.explanation import Explanation
     from core.prediction import Prediction
-    from core.projects.analysis import open_project
 
 # Both libraries read these when they are imported, and report to their makers otherwise.
 os.environ |= {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
@@ -21,12 +20,13 @@ os.environ |= {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
 # Imported on first use: torch takes seconds to load, and `fewsight --help` needs none of it.
 _HOMES = {
     "Explanation": "explain.explanation",
-    "FewShotClassifier": "classifier",
+    "FewShotClassifier": "estimator",
     "Prediction": "prediction",
     "Region": "data.sample",
     "Sample": "data.sample",
     "SelfCheck": "assess.self_check",
-    "open_project": "projects.analysis",
+    "load_classifier": "estimator",
+    "open_project": "estimator",
     "read_image": "data.reading",
     "read_sample": "data.reading",
 }
@@ -39,6 +39,7 @@ __all__ = [
     "Region",
     "Sample",
     "SelfCheck",
+    "load_classifier",
     "open_project",
     "read_image",
     "read_sample",

@@ -1,48 +1,47 @@
-"""The public class: it joins an encoder and a head."""
+"""The classifier: it checks what it is given, and joins an encoder to the stages."""
 
-import os
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import torch
-from PIL import Image
 
-from core.assess.domain import DomainDistance, domain_distance
-from core.assess.grouping import group_numbers
-from core.assess.self_check import SelfCheck, summarise
-from core.data.reading import ImageLike, read_sample
-from core.data.sample import Region, Sample, patient_group
+from core.arguments import check_lengths, image_list, ordered_classes, value_list
+from core.assess.self_check import SelfCheck
+from core.classifier_file import SavedClassifier, read_classifier, write_classifier
+from core.data.reading import ImageLike, PathLike, read_sample
+from core.data.sample import Region
 from core.devices import choose_device
 from core.encoders.base import Encoder
-from core.encoders.cache import DescriptorStore, MemoryStore
+from core.encoders.cache import SHARED_STORE, DescriptorStore
+from core.encoders.domain import DomainDistance
+from core.encoders.imagenet_names import short_name
 from core.encoders.pipeline import Described, Source, describe
-from core.errors import InputError, UnreadableError
+from core.errors import InputError, ModelError, UnreadableError
 from core.explain.explanation import Explanation, Heatmaps, heatmaps, with_foreground
-from core.fitted import Fitted
-from core.heads.base import Head
-from core.heads.knowledge import KnowledgeHead, KnowledgeSettings
-from core.heads.words import short_name
-from core.models import load_encoder, make_head
-from core.prediction import Prediction
-from core.teaching import Teaching, ordered_classes
+from core.fitted import Fitted, originals
+from core.identity.case_ids import case_ids, salted
+from core.labelled import LabelledSet
+from core.prediction import Origin, Prediction
+from core.registry import load_encoder, make_head
+from core.stages.heads.knowledge import KnowledgeSettings
+from core.stages.learner import Learner
+from core.stages.parts import Parts
 
 _MOST_VIEWS = 600  # over all examples
 _CHUNK = 32
-_shared_store = MemoryStore()
 
 
-class FewShotClassifier:
-    """Classifies images from a few labelled examples.
+class Classifier:
+    """`FewShotClassifier` without scikit-learn, whose import the page and the shell can spare."""
 
-    Images are paths, PIL images, arrays or samples. `head` and `feature` default to what suits the
-    model; `words` and `knowledge` set up the knowledge head; `region` holds for every image that
-    has none of its own. Weights load on first use.
-    """
+    _fitted: Fitted | None = None
+    _examples: LabelledSet | None = None  # absent once saved or pickled
+    _loaded: tuple[tuple[Any, Any], Encoder] | None = None
+    _unfitted_error: type[InputError] = InputError
 
     def __init__(
         self,
@@ -57,58 +56,56 @@ class FewShotClassifier:
         store: DescriptorStore | None = None,
     ) -> None:
         self.model, self.device, self.head, self.feature = model, device, head, feature
-        self.words, self.knowledge = words, knowledge
-        self.region = region or Region()
-        self.store = store or _shared_store
-        self._fitted: Fitted | None = None
+        self.words, self.knowledge, self.region, self.store = words, knowledge, region, store
 
-    @cached_property
+    @property
     def encoder(self) -> Encoder:
-        return load_encoder(self.model, choose_device(str(self.device)))
+        wanted = self.model, self.device
+        if self._loaded is None or self._loaded[0] != wanted:
+            self._loaded = wanted, load_encoder(self.model, choose_device(str(self.device)))
+        return self._loaded[1]
 
     @property
     def fitted(self) -> Fitted:
         if self._fitted is None:
-            raise InputError("The classifier has no examples yet. Call fit(images, labels) first.")
+            raise self._unfitted_error(
+                "The classifier has no examples yet. Call fit(images, labels) first."
+            )
+        if self._fitted.fingerprint != self.encoder.fingerprint:
+            raise ModelError(
+                f"This classifier was fitted with other weights or another recipe than "
+                f"{Path(self.model).name} has here. Fit it again, or use the model that it had."
+            )
         return self._fitted
 
     @property
-    def classes_(self) -> list[Hashable]:
-        return list(self.fitted.classes)
+    def has_examples(self) -> bool:
+        return self._examples is not None
 
     @property
-    def has_base_classes(self) -> bool:
-        """Whether `predict_with_base` can be used."""
-        return isinstance(head := self.fitted.head, KnowledgeHead) and head.stored is not None
+    def examples(self) -> LabelledSet:
+        if self._examples is None:
+            _ = self.fitted
+            raise InputError("That needs the examples, which a saved classifier does not hold.")
+        return self._examples
 
-    @property
-    def wordless_classes(self) -> list[Hashable]:
-        """Those to which the knowledge head, if it is in use, can give no soft label."""
-        if not isinstance(head := self.fitted.head, KnowledgeHead):
-            return []
-        return [label for label in self.classes_ if head.words.vector(str(label)) is None]
-
+    @torch.inference_mode(False)  # tensors made in that mode could never give a heatmap
     def fit(
         self,
         images: Iterable[Source],
         labels: Iterable[Hashable],
         groups: Iterable[Hashable] | None = None,
         *,
-        reviewed: Sequence[bool] | None = None,
+        origins: Sequence[Origin] | None = None,
     ) -> Self:
-        """`groups` names each image's patient. `reviewed` images teach, but are never scored."""
-        images, labels = _listed(images), _values(labels)
-        patients = [None] * len(images) if groups is None else _values(groups)
-        _check_lengths(images, labels=labels, groups=patients, reviewed=reviewed)
+        """`groups` names each image's patient. `origins` says how each label came to be."""
+        images, labels = image_list(images), value_list(labels)
+        check_lengths(images, labels=labels, origins=origins)
         ordered_classes(labels)
-        described = [
-            item if patient is None else _of_patient(item, patient)
-            for item, patient in zip(
-                self.described(images, views_for(len(images))), patients, strict=True
-            )
-        ]
-        teaching = self.teaching(described, labels)
-        self._fitted = Fitted(teaching, self.new_head(teaching), reviewed)
+        examples = self.labelled(self._grouped(images, groups, views_for(len(images))), labels)
+        given: list[Origin] = ["given"]
+        learner, origins = self.learner(examples.parts), origins or given * len(images)
+        self._fitted, self._examples = Fitted.of(self.encoder, examples, learner, origins), examples
         return self
 
     def predict(self, images: Iterable[Source]) -> list[Hashable]:
@@ -116,13 +113,13 @@ class FewShotClassifier:
         return [prediction.label for prediction in self.classify(images)]
 
     def predict_proba(self, images: Iterable[Source]) -> np.ndarray:
-        """(images, classes), in the order of `classes_`."""
+        """(images, classes), with the classes sorted."""
         rows = [list(prediction.probabilities.values()) for prediction in self.classify(images)]
-        return np.array(rows).reshape(-1, len(self.classes_))
+        return np.array(rows).reshape(-1, len(self.fitted.classes))
 
     def classify(self, images: Iterable[Source]) -> list[Prediction]:
         """Each image's label, and whether to believe it."""
-        return [_raising(result) for result in self.stream(_listed(images))]
+        return [_raising(result) for result in self.stream(image_list(images))]
 
     def stream(self, images: Iterable[Source]) -> Iterator[Prediction | UnreadableError]:
         """`classify` in flat memory. An unreadable file yields its error, and the rest carry on."""
@@ -134,14 +131,13 @@ class FewShotClassifier:
 
     def predict_with_base(self, images: Iterable[Source]) -> list[Hashable]:
         """The best of the user's classes and the checkpoint's base classes together."""
-        head, classes = self.fitted.head_with_base, self.classes_
-        descriptors = [item.descriptors[0] for item in self.described(_listed(images))]
-        if not descriptors:
+        fitted = self.fitted
+        if (scorer := fitted.scorer_with_base) is None:
+            raise InputError("Base classes need the knowledge head on residual or three-stream.")
+        if not (described := self.described(image_list(images))):
             return []
-        best = head.scores_with_base(self.fitted.features(torch.stack(descriptors))).argmax(1)
-        return [
-            classes[i] if i < len(classes) else short_name(head.names[i]) for i in best.tolist()
-        ]
+        names = [*fitted.classes, *map(short_name, scorer.head.base_names)]
+        return [names[i] for i in scorer.with_base(fitted.parts(originals(described))).argmax(1)]
 
     def explain(
         self,
@@ -152,7 +148,7 @@ class FewShotClassifier:
     ) -> Explanation:
         """Why `target`, the predicted class by default, rather than `rival` or all the others."""
         fitted, item = self.fitted, self.described([read_sample(image)])[0]
-        maps = heatmaps(fitted, item, target, rival, frame)
+        maps = heatmaps(self.encoder, fitted, item, target, rival, frame)
         return with_foreground(maps, item.sample, frame, self.encoder.device)
 
     def heatmaps(
@@ -163,110 +159,96 @@ class FewShotClassifier:
         frame: int = 0,
     ) -> Heatmaps:
         """`explain`, without the wait for the foreground."""
-        return heatmaps(self.fitted, self.described([read_sample(image)])[0], target, rival, frame)
+        fitted, item = self.fitted, self.described([read_sample(image)])[0]
+        return heatmaps(self.encoder, fitted, item, target, rival, frame)
 
     def self_check(
-        self, images: Iterable[Source] | None = None, labels: Iterable[Hashable] | None = None
+        self,
+        images: Iterable[Source] | None = None,
+        labels: Iterable[Hashable] | None = None,
+        groups: Iterable[Hashable] | None = None,
     ) -> SelfCheck:
         """Accuracy on the examples, each held out in turn; or on labelled test images.
 
-        A test image that is also an example, or shows an example's patient, is not counted.
+        A test image that is a copy of an example, or shows an example's patient, is not counted.
         """
         fitted = self.fitted
         if images is None:
-            probabilities = (fitted.temperature * fitted.held_out).softmax(1).numpy()
-            truth, groups = fitted.examples.labels.numpy(), fitted.examples.groups.numpy()
-            return summarise(
-                probabilities, truth, groups, fitted.classes, fitted.teaching.duplicates
-            )
-        images = _listed(images)
-        truth = np.array(
-            [fitted.column(label) for label in _values(() if labels is None else labels)]
-        )
-        _check_lengths(images, labels=truth)
-        described = self.described(images)
-        samples, patients = (
-            [d.sample for d in described],
-            {s.group for s in fitted.samples} - {None},
-        )
-        predictions = fitted.predictions(described)
-        probabilities = np.array([list(p.probabilities.values()) for p in predictions])
-        seen = [
-            p.is_example or s.group in patients for p, s in zip(predictions, samples, strict=True)
-        ]
-        probabilities[seen] = np.nan
-        return summarise(probabilities, truth, group_numbers(samples, []).numpy(), fitted.classes)
+            return fitted.check
+        images = image_list(images)
+        truth = [fitted.column(label) for label in value_list(() if labels is None else labels)]
+        check_lengths(images, labels=truth)
+        return fitted.test(self._grouped(images, groups), np.array(truth))
 
     def domain_distance(self) -> DomainDistance:
         """From the model's base classes; or from everyday photos, if the model keeps none."""
-        judge = self if self.encoder.base else FewShotClassifier("residual", self.device)
-        return judge._distance(judge.described(self.fitted.samples[:200]))
+        judge = self if self.encoder.base else Classifier("residual", self.device)
+        descriptors = originals(judge.described(self.examples.samples[:200]))
+        distance = judge.encoder.domain_distance(descriptors)
+        assert distance is not None
+        return distance
+
+    def save(self, path: PathLike) -> None:
+        """One file, with no pixels, file names or patients, for `load_classifier`."""
+        head, region = self.head or self.encoder.head, self.region or Region()
+        write_classifier(Path(path), SavedClassifier(str(self.model), head, region, self.fitted))
+
+    @classmethod
+    def load(cls, path: PathLike, model: str | Path | None = None, **options: Any) -> Self:
+        """`model` says where the checkpoint that it was fitted with is now."""
+        saved = read_classifier(Path(path))
+        feature = "+".join(saved.fitted.parts.names)
+        own: dict[str, Any] = {"head": saved.head, "feature": feature, "region": saved.region}
+        classifier = cls(model or saved.model, **own, **options)
+        classifier._fitted = saved.fitted
+        return classifier
 
     def describe(
         self, images: Iterable[Source], views: int = 1
     ) -> Iterator[Described | UnreadableError]:
         """Descriptors, from the cache where they are in it."""
-        return describe(images, self.encoder, self.store, views, self.region)
+        store, region = self.store or SHARED_STORE, self.region or Region()
+        return describe(images, self.encoder, store, views, region)
 
     def described(self, images: Iterable[Source], views: int = 1) -> list[Described]:
         """Like `describe`, but an unreadable file raises its error."""
         return [_raising(item) for item in self.describe(images, views)]
 
-    def teaching(self, described: Sequence[Described], labels: Sequence[Hashable]) -> Teaching:
-        ordered_classes(labels)
-        return Teaching.of(self.encoder, self._choose_feature(described), described, labels)
+    def labelled(self, described: Sequence[Described], labels: Sequence[Hashable]) -> LabelledSet:
+        return LabelledSet.of(self.encoder, self.feature, described, labels)
 
-    def new_head(self, teaching: Teaching) -> Head:
-        name = self.head or self.encoder.head
-        return make_head(name, self.encoder, teaching.feature, self.words, self.knowledge)
+    def learner(self, parts: Parts) -> Learner:
+        head = make_head(self.head or self.encoder.head, words=self.words, knowledge=self.knowledge)
+        base = self.encoder.base if head.takes_base else None
+        return Learner(head, base and replace(base, descriptors=parts(base.descriptors)))
 
-    def _choose_feature(self, described: Sequence[Described]) -> tuple[str, ...]:
-        parts = self.encoder.widths
-        if self.feature in (None, "auto"):
-            distant = self.encoder.distant_feature
-            return (
-                distant if distant and self._distance(described).distant else self.encoder.feature
-            )
-        chosen = str(self.feature).split("+")
-        if not set(chosen) <= set(parts):
-            raise InputError(f"This model's features are {', '.join(parts)}; join some with +.")
-        return tuple(part for part in parts if part in chosen)
+    def _grouped(
+        self, images: list[Source], groups: Iterable[Hashable] | None, views: int = 1
+    ) -> list[Described]:
+        """A caller's group joins the ids in the file's header, and never replaces them."""
+        patients = [None] * len(images) if groups is None else value_list(groups)
+        check_lengths(images, groups=patients)
+        grouped = []
+        for item, patient in zip(self.described(images, views), patients, strict=True):
+            sample, ids = item.sample, case_ids(patient)
+            ids = sample.case_ids | (salted(ids, sample.salt) if sample.salt else ids)
+            grouped.append(replace(item, sample=replace(sample, case_ids=ids)))
+        return grouped
 
-    def _distance(self, described: Sequence[Described]) -> DomainDistance:
-        return domain_distance(self.encoder, torch.stack([d.descriptors[0] for d in described]))
+    def __getstate__(self) -> dict[str, Any]:
+        """Neither the network nor the examples' pixels are pickled."""
+        return vars(self) | {"store": None, "_loaded": None, "_examples": None}
+
+    def __deepcopy__(self, memo: object) -> Self:
+        """All that it holds is frozen, or is a cache, so a copy can share it."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
 
 
 def views_for(examples: int) -> int:
     """How many views of each example to encode. Large projects need, and get, fewer."""
     return max(1, _MOST_VIEWS // max(examples, 1))
-
-
-def _listed(images: Any) -> list[Source]:
-    """One image is taken as a list of one."""
-    still = isinstance(images, np.ndarray) and (
-        images.ndim == 2 or images.shape[2:] in ((3,), (4,))
-    )
-    one = still or isinstance(images, str | os.PathLike | Image.Image | Sample)
-    return list(images) if isinstance(images, Iterable) and not one else [images]
-
-
-def _values(values: Any) -> list[Any]:
-    """Plain Python values, also from NumPy, pandas and torch."""
-    if isinstance(values, str) or not isinstance(values, Iterable):
-        raise InputError("Labels and groups are lists, with one item for each image.")
-    return list(values.tolist() if hasattr(values, "tolist") else values)
-
-
-def _check_lengths(images: list[Source], **others: Any) -> None:
-    if not images:
-        raise InputError("No images were given.")
-    for name, values in others.items():
-        if values is not None and len(values) != len(images):
-            raise InputError(f"There are {len(images)} images but {len(values)} {name}.")
-
-
-def _of_patient(item: Described, patient: Hashable) -> Described:
-    return replace(item, sample=replace(item.sample, group=patient_group(str(patient))))
 
 
 def _raising(result: Any) -> Any:

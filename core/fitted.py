@@ -1,98 +1,99 @@
-"""An encoder and a head, taught some examples. Every view and check works from this."""
+"""A fitted classifier: tensors and settings. It needs no examples, pixels or project to answer."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
-from functools import cached_property
+from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from core.assess.calibration import UNSURE_BELOW, fit_temperature
+from core.assess.neighbours import Neighbourhood
 from core.assess.novelty import Familiarity
+from core.assess.self_check import SelfCheck, summarise
+from core.encoders.base import Encoder
 from core.encoders.descriptors import select_parts
 from core.encoders.pipeline import Described
 from core.errors import InputError
-from core.heads.base import Examples, Head
-from core.heads.knowledge import KnowledgeHead
-from core.heads.scaling import Scaling
-from core.prediction import Neighbour, Prediction
-from core.teaching import Teaching
+from core.identity.cases import Identities
+from core.labelled import LabelledSet, identities_of
+from core.prediction import Neighbour, Origin, Prediction
+from core.stages.learner import Learner, Scorer
+from core.stages.parts import Parts
 
 _NEIGHBOURS = 5
 
 
+@dataclass(frozen=True, eq=False)
 class Fitted:
-    def __init__(
-        self, teaching: Teaching, head: Head, reviewed: Sequence[bool] | None = None
-    ) -> None:
-        self.teaching, self.encoder = teaching, teaching.encoder
-        self.samples, self.classes, self.examples = (
-            teaching.samples,
-            teaching.classes,
-            teaching.examples,
+    fingerprint: str  # of the encoder whose descriptors it takes
+    classes: tuple[Hashable, ...]
+    parts: Parts
+    scorer: Scorer
+    scorer_with_base: Scorer | None  # also knows a checkpoint's base classes
+    temperature: float
+    appearance: tuple[str, ...]  # the parts that `familiarity` goes by
+    familiarity: Familiarity
+    neighbourhood: Neighbourhood
+    identities: Identities  # of the examples
+    check: SelfCheck  # on the examples, each held out in turn
+
+    @classmethod
+    def of(
+        cls, encoder: Encoder, examples: LabelledSet, learner: Learner, origins: Sequence[Origin]
+    ) -> "Fitted":
+        support, identities = examples.support, examples.identities
+        scorer, held_out, with_base = learner.fit(support), learner.held_out(support), None
+        if learner.base is not None:
+            with_base = scorer if scorer.head.base_names else learner.fit(support, with_base=True)
+        # Reviewed images were picked for being doubtful, so they are no fair sample.
+        held_out[torch.tensor([origin == "reviewed" for origin in origins])] = torch.nan
+        temperature = fit_temperature(held_out, support.labels, scorer.head.temperature)
+        check = summarise(
+            (temperature * held_out).softmax(1).numpy(),
+            support.labels.numpy(),
+            identities.cases,
+            examples.classes,
+            identities.duplicates,
+            origins,
         )
-        self.head = head.fit(self.examples)
-        self.held_out = self.head.held_out()
-        if reviewed is not None:  # picked for being doubtful, so no fair sample
-            self.held_out[torch.tensor(reviewed, dtype=torch.bool)] = torch.nan
-        self.temperature = fit_temperature(
-            self.held_out, self.examples.labels, self.head.temperature
+        return cls(
+            encoder.fingerprint,
+            examples.classes,
+            examples.parts,
+            scorer,
+            with_base,
+            temperature,
+            encoder.appearance,
+            Familiarity.of(examples.appearance, support.cases),
+            Neighbourhood.of(support),
+            identities,
+            check,
         )
-        self.familiarity = Familiarity.of(teaching.appearance, self.examples.groups)
-        self.content_ids = {sample.content_id for sample in self.samples}
-
-    @property
-    def scored_examples(self) -> Examples:
-        """Those that count towards accuracy figures."""
-        scored = self.examples.take(~self.held_out.isnan().any(1))
-        return scored.among(scored.labels.unique())
-
-    @cached_property
-    def head_with_base(self) -> KnowledgeHead:
-        if not isinstance(self.head, KnowledgeHead) or self.head.stored is None:
-            raise InputError("Base classes need the knowledge head on residual or three-stream.")
-        return self.head.with_stored()
-
-    def features(self, descriptors: Tensor) -> Tensor:
-        return self.encoder.features(descriptors, self.teaching.feature)
 
     def logits(self, descriptors: Tensor) -> Tensor:
         """(queries, classes), from the encoder's whole descriptors."""
-        return self.temperature * self.head.scores(self.features(descriptors))
+        return self.temperature * self.scorer(self.parts(descriptors))
+
+    def place(self, described: Sequence[Described]) -> Tensor:
+        return self.neighbourhood.place(self.parts(originals(described)))
 
     def column(self, label: Hashable) -> int:
         if label not in self.classes:
             raise InputError(f"There is no class called {label!r}.")
         return self.classes.index(label)
 
-    def place(self, features: Tensor) -> Tensor:
-        """Unit vectors in the space where images count as near or far."""
-        return self._scaling(features)
-
-    @cached_property
-    def _scaling(self) -> Scaling:
-        widths = self.examples.widths[: -1 if self.examples.has_layout else None]
-        originals = self.examples.descriptors[:, :1, : sum(widths)]
-        return Scaling.of(replace(self.examples, descriptors=originals, widths=widths))
-
-    @cached_property
-    def example_places(self) -> Tensor:
-        return self.place(self.examples.originals)
-
     def predictions(self, described: Sequence[Described]) -> list[Prediction]:
-        descriptors = torch.stack([item.descriptors[0] for item in described])
-        appearance = select_parts(descriptors, self.encoder.widths, self.encoder.appearance)
-        # Row by row, since a matrix product's last digits depend on how many rows it has.
-        probabilities = torch.cat([self.logits(row) for row in descriptors.split(1)]).softmax(1)
-        similarity = self.place(self.features(descriptors)) @ self.example_places.T
-        nearest = similarity.topk(min(_NEIGHBOURS, len(self.samples)))
-        labels = self.examples.labels.tolist()
+        descriptors = originals(described)
+        appearance = select_parts(descriptors, self.parts.available, self.appearance)
+        probabilities = self._probabilities(descriptors)
+        similarities, nearest = self.neighbourhood.nearest(self.parts(descriptors), _NEIGHBOURS)
         rows = zip(
             described,
             probabilities.tolist(),
             probabilities.argmax(1).tolist(),
-            nearest.indices.tolist(),
-            nearest.values.tolist(),
+            nearest.tolist(),
+            similarities.tolist(),
             self.familiarity.unfamiliar(appearance).tolist(),
             strict=True,
         )
@@ -102,13 +103,33 @@ class Fitted:
                 confidence=shares[best],
                 probabilities=dict(zip(self.classes, shares, strict=True)),
                 neighbours=tuple(
-                    Neighbour(index, self.classes[labels[index]], round(value, 3))
+                    Neighbour(index, self.classes[self.check.labels[index]], round(value, 3))
                     for index, value in zip(indices, values, strict=True)
                 ),
                 unsure=shares[best] < UNSURE_BELOW,
                 unfamiliar=unfamiliar,
-                is_example=item.sample.content_id in self.content_ids or values[0] > 0.98,
+                is_example=self.identities.holds(item.sample, item.signature),
                 frames=item.sample.frame_count,
             )
             for item, shares, best, indices, values, unfamiliar in rows
         ]
+
+    def test(self, described: Sequence[Described], truth: np.ndarray) -> SelfCheck:
+        """On images held back as a test. Those of an example's case are not counted."""
+        tests = identities_of(described, self.identities.salt)
+        cases, taught = self.identities.cases_beside(tests)
+        probabilities = self._probabilities(originals(described)).numpy()
+        probabilities[taught] = np.nan
+        origins: list[Origin] = ["test"]
+        return summarise(
+            probabilities, truth, cases, self.classes, tests.duplicates, origins * len(truth)
+        )
+
+    def _probabilities(self, descriptors: Tensor) -> Tensor:
+        # Row by row, since a matrix product's last digits depend on how many rows it has.
+        return torch.cat([self.logits(row) for row in descriptors.split(1)]).softmax(1)
+
+
+def originals(described: Sequence[Described]) -> Tensor:
+    """(images, dimensions): each image's descriptor as it was given."""
+    return torch.stack([item.descriptors[0] for item in described])

@@ -1,7 +1,28 @@
-"""What the classifier says about one image."""
+"""What the classifier says about one image, and what a person says."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from typing import Literal
+
+# How a person's label came to be: given beforehand, given blind to a suggested image, given on
+# seeing the model's answer, or held back as a test.
+Origin = Literal["given", "blind", "reviewed", "test"]
+
+_DOUBTS = {"unsure": "Unsure", "unfamiliar": "Unlike your examples"}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """An image's answer: a class, or a doubt. A class is never a doubt, whatever its name."""
+
+    kind: Literal["class", "unsure", "unfamiliar"]
+    label: str = ""
+
+    def __str__(self) -> str:
+        if self.kind != "class":
+            return _DOUBTS[self.kind]
+        lookalike = self.label.casefold() in map(str.casefold, _DOUBTS.values())
+        return f"{self.label} (class)" if lookalike else self.label
 
 
 @dataclass(frozen=True)
@@ -25,6 +46,9 @@ class Prediction:
     @property
     def outcome(self) -> str:
         """What to show a person: the label, unless it should not be believed."""
-        if self.unfamiliar:
-            return "Unlike your examples"
-        return "Unsure" if self.unsure else str(self.label)
+        return str(self.settled())
+
+    def settled(self) -> Outcome:
+        if self.unfamiliar or self.unsure:
+            return Outcome("unfamiliar" if self.unfamiliar else "unsure")
+        return Outcome("class", str(self.label))

@@ -6,48 +6,14 @@ import re
 import shutil
 import tempfile
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
 
 from core.data.atomic import replacing
-from core.prediction import Prediction
-from core.projects.analysis import Analysis
-from core.projects.records import Item
+from core.projects.results import Result
 
 _COLUMNS = ("file", "label", "confidence", "outcome", "unsure", "unfamiliar", "person_label",
             "is_example", "frames")  # fmt: skip
-
-
-@dataclass(frozen=True)
-class Result:
-    name: str
-    prediction: Prediction
-    person_label: str | None = None
-    label_with_base: str | None = None
-    item: Item | None = None
-
-
-def project_results(analysis: Analysis) -> list[Result]:
-    """A reviewed image keeps what the model said before it was taught the answer."""
-    answers = analysis.results()
-    return [
-        Result(
-            item.name,
-            _as_reviewed(item) if item.reviewed else answers[item.id],
-            item.label,
-            item=item,
-        )
-        for item in analysis.queries
-        if item.reviewed or item.id in answers
-    ]
-
-
-def _as_reviewed(item: Item) -> Prediction:
-    label, confidence = item.model_label or "", item.model_confidence or 0.0
-    return Prediction(
-        label, confidence, {}, (), item.model_unsure, item.model_unfamiliar, True, item.frames
-    )
 
 
 def write_results(
@@ -77,19 +43,21 @@ def write_results(
 
 
 def _row(result: Result, classes: Sequence[Hashable], with_base: bool) -> list[str]:
+    """The model's columns are empty for an image that was labelled before it had answered."""
     answer = result.prediction
+    shares = answer.probabilities if answer else {}
     return [
         result.name,
-        str(answer.label),
-        f"{answer.confidence:.4f}" if answer.label else "",  # reviewed before there was a model
-        answer.outcome,
-        str(answer.unsure).lower(),
-        str(answer.unfamiliar).lower(),
+        str(answer.label) if answer else "",
+        f"{answer.confidence:.4f}" if answer else "",
+        str(result.outcome or ""),
+        str(answer.unsure).lower() if answer else "",
+        str(answer.unfamiliar).lower() if answer else "",
         result.person_label or "",
-        str(answer.is_example).lower(),
-        str(answer.frames),
+        str(answer.is_example).lower() if answer else "",
+        str(result.frames),
         *[result.label_with_base or ""] * with_base,
-        *(f"{answer.probabilities[c]:.4f}" if answer.probabilities else "" for c in classes),
+        *(f"{shares[label]:.4f}" if shares else "" for label in classes),
     ]
 
 
@@ -103,12 +71,4 @@ def _as_text(cell: str) -> str:
         cell
         if re.fullmatch(r"-\d+", cell)
         else re.sub(r'(^|[;\t\n])(?=[\s"]*[=+\-@])', r"\1'", cell)
-    )
-
-
-def doubtful_first(results: Iterable[Result]) -> list[Result]:
-    """The unfamiliar, then by rising confidence; those already reviewed go last."""
-    return sorted(
-        results,
-        key=lambda r: (bool(r.person_label), not r.prediction.unfamiliar, r.prediction.confidence),
     )

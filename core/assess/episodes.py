@@ -8,7 +8,8 @@ import torch
 
 from core.data.parallel import Progress
 from core.errors import InputError
-from core.heads.base import Examples, Head
+from core.stages.learner import Learner
+from core.stages.support import SupportSet
 
 QUERIES = 15  # per class
 CURVE_WAYS = 20  # the most classes in an episode of the learning curve
@@ -33,17 +34,17 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Episode:
-    support: Examples
+    support: SupportSet
     query_rows: torch.Tensor
     query_labels: torch.Tensor
 
 
 def draw_episodes(
-    data: Examples, shots: int, ways: int | None, count: int, seed: int = 0
+    data: SupportSet, shots: int, ways: int | None, count: int, seed: int = 0
 ) -> Iterator[Episode]:
-    """No group is ever on both sides of an episode."""
+    """No case is ever on both sides of an episode."""
     ways = ways or len(data.names)
-    labels, groups = data.labels.numpy(), data.groups.unique(return_inverse=True)[1].numpy()
+    labels, cases = data.labels.numpy(), data.cases.unique(return_inverse=True)[1].numpy()
     members = [np.flatnonzero(labels == label) for label in range(len(data.names))]
     if shots < 1 or count < 1 or not 2 <= ways <= len(members):
         raise InputError(
@@ -56,7 +57,7 @@ def draw_episodes(
     rng = np.random.default_rng(seed)
     for _ in range(count):
         classes = rng.permutation(len(members))[:ways]
-        support, queries = _split([members[c] for c in classes], groups, shots, rng)
+        support, queries = _split([members[c] for c in classes], cases, shots, rng)
         yield Episode(
             data.take(torch.from_numpy(np.concatenate(support))).among(torch.from_numpy(classes)),
             torch.from_numpy(np.concatenate(queries)),
@@ -65,26 +66,26 @@ def draw_episodes(
 
 
 def _split(
-    members: list[np.ndarray], groups: np.ndarray, shots: int, rng: np.random.Generator
+    members: list[np.ndarray], cases: np.ndarray, shots: int, rng: np.random.Generator
 ) -> tuple[list[np.ndarray], list[np.ndarray]]:
     members = [rng.permutation(rows) for rows in members]
-    teaching = np.ones(groups.max() + 1, bool)
+    may_teach = np.ones(cases.max() + 1, bool)
     for _ in range(_SPLIT_ATTEMPTS):
-        support = [rows[teaching[groups[rows]]][:shots] for rows in members]
-        used = np.zeros_like(teaching)
-        used[groups[np.concatenate(support)]] = True
-        queries = [rows[~used[groups[rows]]][:QUERIES] for rows in members]
+        support = [rows[may_teach[cases[rows]]][:shots] for rows in members]
+        used = np.zeros_like(may_teach)
+        used[cases[np.concatenate(support)]] = True
+        queries = [rows[~used[cases[rows]]][:QUERIES] for rows in members]
         if all(len(rows) == shots for rows in support) and all(map(len, queries)):
             return support, queries
-        teaching = rng.random(len(teaching)) < 0.6  # few patients: set some aside first
+        may_teach = rng.random(len(may_teach)) < 0.6  # few patients: set some aside first
     raise InputError(
         f"There are too few patients to draw {shots} examples per class and test on other patients."
     )
 
 
 def episode_accuracy(
-    data: Examples,
-    head: Head,
+    data: SupportSet,
+    learner: Learner,
     shots: int,
     ways: int | None = None,
     episodes: int = 600,
@@ -96,7 +97,7 @@ def episode_accuracy(
     for episode in draw_episodes(data, shots, ways, episodes, seed):
         truth = episode.query_labels
         queries = originals.index_select(0, episode.query_rows)
-        guesses = head.fit(episode.support).scores(queries).argmax(1)
+        guesses = learner.fit(episode.support)(queries).argmax(1)
         results.append(
             float((truth.bincount((guesses == truth).float()) / truth.bincount()).mean())
         )
@@ -105,13 +106,13 @@ def episode_accuracy(
     return Estimate.of(results)
 
 
-def learning_curve(data: Examples, head: Head) -> dict[int, Estimate]:
+def learning_curve(data: SupportSet, learner: Learner) -> dict[int, Estimate]:
     """Accuracy by examples per class, as far as the smallest class allows."""
-    episodes = min(12, head.most_folds)
+    episodes = min(12, learner.head.most_folds)
     ways, curve = min(len(data.names), CURVE_WAYS), {}
     for shots in (1, 2, 3, 4, 7, 10, 15, 20):
         try:
-            curve[shots] = episode_accuracy(data, head, shots, ways, episodes)
+            curve[shots] = episode_accuracy(data, learner, shots, ways, episodes)
         except InputError:
             break
     return curve

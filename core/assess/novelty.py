@@ -12,11 +12,11 @@ class Familiarity:
     reach: float
 
     @classmethod
-    def of(cls, examples: Tensor, groups: Tensor) -> "Familiarity":
+    def of(cls, examples: Tensor, cases: Tensor) -> "Familiarity":
         """The reach is a multiple of the usual gap from an example to the nearest unrelated one."""
         distances = torch.cdist(examples, examples)
-        if len(groups.unique()) > 1:
-            distances[groups[:, None] == groups] = torch.inf
+        if len(cases.unique()) > 1:
+            distances[cases[:, None] == cases] = torch.inf
         gaps = distances.fill_diagonal_(torch.inf).amin(1)
         # Few examples give a noisy estimate, which needs more room.
         return cls(examples, float(gaps.mean()) * (1.35 + 1.5 / len(gaps)))

@@ -28,15 +28,15 @@ def roc(check: SelfCheck, positive: int, threshold: float = 0.5, prevalence: flo
         raise InputError("A ROC curve needs exactly two classes, each with held-out images.")
     if not (0 <= threshold <= 1 and 0 <= prevalence <= 1):
         raise InputError("The threshold and the prevalence run from 0 to 1.")
-    cases, scores = (
+    sought, scores = (
         check.labels[check.tested] == positive,
         check.probabilities[check.tested, positive],
     )
-    false_alarms, sensitivities, _ = roc_curve(cases, scores)
-    sensitivity = float((scores[cases] >= threshold).mean())
-    specificity = float((scores[~cases] < threshold).mean())
-    low_sensitivity = wilson_interval(sensitivity, cases.sum())[0]
-    low_specificity = wilson_interval(specificity, (~cases).sum())[0]
+    false_alarms, sensitivities, _ = roc_curve(sought, scores)
+    sensitivity = float((scores[sought] >= threshold).mean())
+    specificity = float((scores[~sought] < threshold).mean())
+    low_sensitivity = wilson_interval(sensitivity, check.cases_tested(positive))[0]
+    low_specificity = wilson_interval(specificity, check.cases_tested(1 - positive))[0]
     return Roc(
         false_alarms,
         sensitivities,

@@ -1,10 +1,15 @@
 """How often the classifier is right on images it has not seen, and what to do about it."""
 
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
+from itertools import compress
 
 import numpy as np
+
+from core.prediction import Origin
 
 _SUSPECT_BELOW = 0.15
 
@@ -29,12 +34,28 @@ class SelfCheck:
     labels: np.ndarray  # (images,): each image's true class, as a column number
     probabilities: np.ndarray  # (images, classes); NaN for an image that was not tested
     suspects: tuple[int, ...]  # images whose label may be wrong
-    duplicates: tuple[tuple[int, int], ...] = ()  # pairs of examples
+    cases: np.ndarray  # (images,): equal for a patient's images, and for copies
+    duplicates: tuple[tuple[int, int], ...]  # pairs of images
+    origins: tuple[Origin, ...]  # how each image's label came to be
     verdict: str = ""
 
-    @property
+    @cached_property
     def tested(self) -> np.ndarray:
         return ~np.isnan(self.probabilities).any(1)
+
+    @property
+    def rests_on(self) -> dict[Origin, int]:
+        """How many of the labels behind the figures are of each kind."""
+        return dict(Counter(compress(self.origins, self.tested)))
+
+    @property
+    def conflicts(self) -> tuple[tuple[int, int], ...]:
+        """The duplicates that are in two classes."""
+        return tuple((a, b) for a, b in self.duplicates if self.labels[a] != self.labels[b])
+
+    def cases_tested(self, column: int) -> int:
+        """A case's images are not independent, so intervals count cases."""
+        return len(set(self.cases[self.tested & (self.labels == column)]))
 
     def images_in(self, true: int, predicted: int) -> list[int]:
         """The images counted in one cell of the confusion matrix."""
@@ -45,9 +66,10 @@ class SelfCheck:
 def summarise(
     probabilities: np.ndarray,
     labels: np.ndarray,
-    groups: np.ndarray,
+    cases: np.ndarray,
     classes: Sequence[Hashable],
     duplicates: Sequence[tuple[int, int]] = (),
+    origins: Sequence[Origin] = (),
 ) -> SelfCheck:
     tested = ~np.isnan(probabilities).any(1)
     confusion = np.zeros((len(classes),) * 2, int)
@@ -63,19 +85,28 @@ def summarise(
         )
         for c, label in enumerate(classes)
     )
-    accuracy, interval = None, None
-    if len(present := np.flatnonzero(totals)) > 1:
-        accuracy = float((right[present] / totals[present]).mean())
-        # Images of one patient are not independent, so the interval counts patients.
-        patients = np.array([len(set(groups[tested & (labels == c)])) for c in present])
-        interval = wilson_interval(accuracy, len(present) ** 2 / (1 / patients).sum())
     own = probabilities[np.arange(len(labels)), labels]
     doubted = (own < _SUSPECT_BELOW) & (np.nan_to_num(probabilities).max(1) > 0.6)
-    suspects = tuple(sorted(np.flatnonzero(doubted).tolist(), key=lambda row: own[row]))
     check = SelfCheck(
-        accuracy, interval, 1 / len(classes), per_class, confusion, labels, probabilities, suspects
+        accuracy=None,
+        interval=None,
+        chance=1 / len(classes),
+        per_class=per_class,
+        confusion=confusion,
+        labels=labels,
+        probabilities=probabilities,
+        suspects=tuple(sorted(np.flatnonzero(doubted).tolist(), key=lambda row: own[row])),
+        cases=cases,
+        duplicates=tuple(duplicates),
+        origins=tuple(origins),
     )
-    return replace(check, duplicates=tuple(duplicates), verdict=_verdict(check))
+    if len(present := np.flatnonzero(totals)) > 1:
+        accuracy = float((right[present] / totals[present]).mean())
+        count = len(present) ** 2 / sum(
+            1 / check.cases_tested(column) for column in present.tolist()
+        )
+        check = replace(check, accuracy=accuracy, interval=wilson_interval(accuracy, count))
+    return replace(check, verdict=" ".join([*_conflict(check), _verdict(check)]))
 
 
 def wilson_interval(share: float, count: float) -> tuple[float, float]:
@@ -86,8 +117,21 @@ def wilson_interval(share: float, count: float) -> tuple[float, float]:
     )
 
 
+def _conflict(check: SelfCheck) -> list[str]:
+    if not (conflicts := check.conflicts):
+        return []
+    first, second = (check.per_class[check.labels[row]].label for row in conflicts[0])
+    more = f", as are {len(conflicts) - 1} more in two classes" * (len(conflicts) > 1)
+    return [f"The same image is in “{first}” and in “{second}”{more}: keep the right label only."]
+
+
 def _verdict(check: SelfCheck) -> str:
     if check.accuracy is None or check.interval is None:
+        if "test" in check.origins:
+            return (
+                "It can't tell yet. A test needs images of at least two classes, from other "
+                "patients than the examples."
+            )
         return (
             "It can't tell yet. Each class needs at least two examples, from different patients, "
             "so that one can be held out."

@@ -10,10 +10,11 @@ from core.errors import StorageError
 
 
 @contextmanager
-def replacing(target: Path) -> Iterator[Path]:
+def replacing(target: Path, make_folder: bool = True) -> Iterator[Path]:
     """Write to the path given; it takes the target's place only if all goes well."""
     try:
-        target.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        if make_folder:
+            target.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         handle, name = tempfile.mkstemp(dir=target.parent, prefix=".", suffix=".part")
         os.close(handle)
         try:

@@ -5,35 +5,21 @@ import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
 from core.data.archives import is_archive, unpack
+from core.data.entry import Entry
 from core.data.label_table import Row, read_label_table
-from core.data.names import name_key, patient_in_name, tidy
-from core.data.reading import PathLike, read_sample
-from core.data.sample import Sample, patient_group
+from core.data.names import name_key, tidy
+from core.data.reading import PathLike
 from core.errors import FewsightError, InputError, UnreadableError
+from core.identity.case_ids import id_in_name
 
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "dicomdir"}
 _SPLITS = {"train", "training", "val", "valid", "validation", "test", "testing"}
 _TABLES = (".csv", ".tsv")
-
-
-@dataclass(frozen=True)
-class Entry:
-    name: str  # for people; only `path` is ever opened
-    path: Path
-    label: str | None = None
-    patient: str | None = field(default=None, repr=False)
-
-    def read(self) -> Sample:
-        try:
-            sample = read_sample(self.path)
-        except UnreadableError as error:
-            raise UnreadableError(self.name, error.cause) from error
-        return replace(sample, group=patient_group(self.patient) or sample.group)
 
 
 @dataclass(frozen=True)
@@ -65,11 +51,16 @@ def gather(
     entries = [item for item in found if isinstance(item, Entry)]
     if labelled:
         entries = _one_spelling(_label(entries, skipped))
-    entries = [
-        replace(entry, patient=patient_in_name(entry.name, patient_pattern) or entry.patient)
-        for entry in entries
-    ]
-    return Collection(entries, skipped)
+    return Collection([_with_named_patient(entry, patient_pattern) for entry in entries], skipped)
+
+
+def _with_named_patient(entry: Entry, pattern: str | None) -> Entry:
+    """An id in the file's name joins the table's, and never replaces it."""
+    if (named := id_in_name(entry.name, pattern)) is None:
+        return entry
+    if not entry.patient:
+        return replace(entry, patient=named)
+    return replace(entry, other_ids=(*entry.other_ids, ("patient", named)))
 
 
 def at_most(entries: list[Entry], per_class: int) -> list[Entry]:

@@ -13,9 +13,10 @@ from pydicom.filereader import read_file_meta_info
 from pydicom.pixels import apply_color_lut, apply_modality_lut, apply_voi, pixel_array
 
 from core.data import dicom_codecs
+from core.data.decoded import Decoded, spaced_frames
 from core.data.intensity import rescale, to_rgb
 from core.data.limits import MAX_FILE_BYTES, check_limit, check_picture
-from core.data.sample import Decoded, spaced_frames
+from core.identity.case_ids import case_ids
 
 dicom_codecs.register()
 # pydicom's complaints quote header values, which may name the patient.
@@ -47,7 +48,12 @@ def read_dicom(path: Path, at_least: int | None = None) -> Decoded:
         raise ValueError(
             f"its DICOM pixels ({syntax}) are damaged or can't be decoded; export it uncompressed"
         ) from None
-    return Decoded(frames, count, patient=str(dataset.get("PatientID") or ""))
+    return Decoded(
+        frames,
+        count,
+        case_ids(dataset.get("PatientID")) or case_ids(series=dataset.get("SeriesInstanceUID")),
+        format="DICOM",
+    )
 
 
 def _check_inflated_size(path: Path) -> None:

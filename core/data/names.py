@@ -4,8 +4,6 @@ import unicodedata
 
 import regex
 
-from core.errors import InputError
-
 
 def tidy(name: str) -> str:
     """Single spaces, composed accents, and nothing that can't be stored as text."""
@@ -24,15 +22,5 @@ def reading_order(name: str) -> list[str | tuple[int, str]]:
     return [(len(piece), piece) if n % 2 else piece for n, piece in enumerate(pieces)]
 
 
-def patient_in_name(name: str, pattern: str | None) -> str | None:
-    """What the pattern's first group, or the whole pattern, finds in a file's name or path."""
-    if not pattern:
-        return None
-    try:
-        search = regex.compile(pattern).search
-        found = search(name.rsplit("/", 1)[-1], timeout=0.2) or search(name, timeout=0.2)
-    except (regex.error, TimeoutError) as error:
-        raise InputError(
-            f"The patient pattern is not a usable regular expression: {error}."
-        ) from error
-    return found.group(1 if found.re.groups else 0) if found else None
+def counted(count: int, noun: str = "image") -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

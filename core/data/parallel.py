@@ -3,9 +3,12 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from typing import TypeVar
 
 from joblib import cpu_count
+
+from core.interruption import check_interruption
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -20,7 +23,8 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterato
     pool = ThreadPoolExecutor(workers)
     try:
         for item in items:
-            pending.append(pool.submit(work, item))
+            check_interruption()
+            pending.append(pool.submit(copy_context().run, work, item))
             if len(pending) > 3 * workers:
                 yield pending.popleft().result()
         while pending:

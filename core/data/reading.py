@@ -2,16 +2,19 @@
 
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, UnidentifiedImageError
 
+from core.data.decoded import Decoded, ReadOptions, spaced_frames
 from core.data.intensity import to_rgb
 from core.data.limits import MAX_FILE_BYTES, check_limit, check_picture
-from core.data.sample import WORKING_SIDE, Decoded, Sample, spaced_frames
+from core.data.sample import WORKING_SIDE, Sample
 from core.data.stills import pixels_of, read_heic, read_still
 from core.data.video import read_video
 from core.errors import InputError, UnreadableError
@@ -39,20 +42,38 @@ def read_sample(image: ImageLike) -> Sample:
     if isinstance(image, Sample):
         return image
     if isinstance(image, str | os.PathLike):
-        return Sample.of(_decode(Path(image), WORKING_SIDE))
+        return read_file(Path(image), ReadOptions())
     try:
         array = pixels_of(image) if isinstance(image, Image.Image) else np.asarray(image)
-        return Sample.of(_from_array(array))
+        decoded = _from_array(array)
+        return Sample.of(decoded, partial(np.asarray, decoded.frames[0]))
     except (ValueError, OSError) as error:
         raise InputError(f"This {type(image).__name__} is not an image: {error}.") from error
 
 
-def without_pixels(sample: Sample, source: ImageLike) -> Sample:
+def read_file(path: Path, options: ReadOptions) -> Sample:
+    with decoding(path, options, WORKING_SIDE) as decoded:
+        return Sample.of(decoded, partial(_full_size, path.absolute(), options))
+
+
+def without_pixels(sample: Sample, path: Path, options: ReadOptions) -> Sample:
     """The sample, now reading its file again whenever it needs its frames."""
-    if not isinstance(source, str | os.PathLike):
-        return sample
-    path = Path(source).absolute()
-    return replace(sample, load=lambda: read_sample(path).frames)
+    return replace(sample, load=partial(_working_copy, path.absolute(), options))
+
+
+@contextmanager
+def decoding(path: Path, options: ReadOptions, at_least: int | None = None) -> Iterator[Decoded]:
+    """A file's pixels. `at_least` lets a large JPEG decode at a fraction of its size."""
+    yield _decode(path, at_least)
+
+
+def _working_copy(path: Path, options: ReadOptions) -> np.ndarray:
+    return read_file(path, options).frames
+
+
+def _full_size(path: Path, options: ReadOptions) -> np.ndarray:
+    with decoding(path, options) as decoded:
+        return decoded.frames[0]
 
 
 def _from_array(array: np.ndarray) -> Decoded:

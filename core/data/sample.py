@@ -1,18 +1,20 @@
-"""The unit that flows through the code: a still or a clip, with its region and patient."""
+"""The unit that flows through the code: a window on a still or a clip, and its case."""
 
 from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 import cv2
 import numpy as np
 
+from core.data.decoded import Decoded
 from core.errors import InputError
 
-CLIP_FRAMES = 8
-WORKING_SIDE = 1024  # models see 224 px at most; this leaves room for regions and for display
+WORKING_SIDE = 1024  # of the copy that models and thumbnails start from
+_MODEL_SIDE = 224  # the most that a model sees
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,12 @@ class Region:
         left, top, right, bottom = self.box or (0, 0, 1, 1)
         return left <= x <= right and top <= y <= bottom
 
+    def matches(self, other: Region) -> bool:
+        """Whether the two boxes are one window: they share over half of what they cover."""
+        boxes = np.array([self.box or (0, 0, 1, 1), other.box or (0, 0, 1, 1)])
+        shared = (boxes[:, 2:].min(0) - boxes[:, :2].max(0)).clip(0).prod()
+        return bool(3 * shared > (boxes[:, 2:] - boxes[:, :2]).prod(1).sum())
+
     def window(self, height: int, width: int) -> tuple[slice, slice]:
         """The rows and columns inside the box: at least one of each."""
         left, top, right, bottom = self.box or (0, 0, 1, 1)
@@ -53,25 +61,18 @@ class Region:
 
 
 @dataclass(frozen=True)
-class Decoded:
-    """What a reader found in a file."""
-
-    frames: list[np.ndarray]  # each uint8 (height, width, 3); at most CLIP_FRAMES
-    frame_count: int = 1  # in the file
-    patient: str | None = None
-    size: tuple[int, int] | None = None  # (height, width) in the file, if decoded smaller
-
-
-@dataclass(frozen=True)
 class Sample:
-    """Frames are fetched on demand, so that thousands of samples cost no memory."""
+    """Pixels are fetched on demand, so that thousands of samples cost no memory."""
 
     content_id: str
     size: tuple[int, int]  # (height, width) of the original
     load: Callable[[], np.ndarray] = field(repr=False, compare=False)
     frame_count: int = 1
     region: Region = Region()
-    group: str | None = None
+    case_ids: frozenset[str] = field(default=frozenset(), repr=False)
+    salt: str = field(default="", repr=False)  # that a project hashed `case_ids` with
+    # For a still that is larger than its working copy: uint8 (height, width, 3).
+    load_full: Callable[[], np.ndarray] | None = field(default=None, repr=False, compare=False)
 
     @property
     def frames(self) -> np.ndarray:
@@ -79,41 +80,44 @@ class Sample:
         return self.load()
 
     @property
+    def needs_full_size(self) -> bool:
+        """Whether the box is so small that the working copy would give the model too little."""
+        if self.load_full is None or self.region.box is None:
+            return False
+        window = self.region.window(*fitted_size(*self.size, WORKING_SIDE))
+        return min(side.stop - side.start for side in window) < _MODEL_SIDE
+
+    @property
     def visible_frames(self) -> np.ndarray:
         """The frames, cut to the region's box."""
-        frames = self.frames
+        frames = self.load_full()[None] if self.load_full and self.needs_full_size else self.frames
         rows, columns = self.region.window(*frames.shape[1:3])
         return frames[:, rows, columns]
 
     @classmethod
-    def of(cls, decoded: Decoded) -> Sample:
+    def of(cls, decoded: Decoded, load_full: Callable[[], np.ndarray] | None = None) -> Sample:
         height, width = decoded.frames[0].shape[:2]
-        working = fitted_size(height, width, WORKING_SIDE)
+        working, size = fitted_size(height, width, WORKING_SIDE), decoded.size or (height, width)
         frames = np.stack([resize(frame, *working) for frame in decoded.frames])
         return cls(
             content_id=content_id_of(frames),
-            size=decoded.size or (height, width),
-            load=lambda: frames,
+            size=size,
+            load=partial(np.asarray, frames),
             frame_count=decoded.frame_count,
-            group=patient_group(decoded.patient),
+            case_ids=decoded.case_ids,
+            load_full=load_full if has_full_size(size, decoded.frame_count) else None,
         )
+
+
+def has_full_size(size: tuple[int, int], frame_count: int) -> bool:
+    """Whether there is more to an image than its working copy. Clips are kept small."""
+    return frame_count == 1 and max(size) > WORKING_SIDE
 
 
 def content_id_of(frames: np.ndarray) -> str:
     digest = hashlib.sha256(repr(frames.shape).encode())
     digest.update(np.ascontiguousarray(frames).data)
     return digest.hexdigest()[:32]
-
-
-def patient_group(patient: str | None) -> str | None:
-    """A stand-in for a patient's identifier, which itself goes no further."""
-    key = (patient or "").strip().casefold()
-    return hashlib.sha256(key.encode(errors="replace")).hexdigest()[:32] if key else None
-
-
-def spaced_frames(count: int) -> list[int]:
-    """Which of a clip's frames to keep: evenly spaced, from the first to the last."""
-    return np.linspace(0, count - 1, min(count, CLIP_FRAMES)).round().astype(int).tolist()
 
 
 def stretch(frames: np.ndarray, count: int) -> np.ndarray:

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
+from core.data.decoded import Decoded, spaced_frames
 from core.data.intensity import to_rgb
 from core.data.limits import MAX_PIXELS, check_picture
-from core.data.sample import Decoded, spaced_frames
 
 # Pillow knows more, some of which run outside programs.
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "WEBP", "JPEG2000", "AVIF", "PPM")
@@ -28,7 +28,7 @@ def read_still(
         if image.format == "PNG" and count == 1 and image.tile[0].args == "RGB;16B":
             import imagecodecs  # Pillow would keep the high byte alone: black for a 12-bit camera
 
-            return Decoded(to_rgb([imagecodecs.png_decode(path.read_bytes())]))
+            return Decoded(to_rgb([imagecodecs.png_decode(path.read_bytes())]), format="PNG")
         longest, shortest = max(image.size), min(image.size)
         if at_least:
             image.draft(None, (at_least, at_least))
@@ -39,7 +39,9 @@ def read_still(
             frames.append(pixels_of(image))
     upright = frames[0].shape[0] > frames[0].shape[1]
     size = (longest, shortest) if upright else (shortest, longest)
-    return Decoded([to_rgb([frame])[0] for frame in frames], count, size=size)
+    return Decoded(
+        [to_rgb([frame])[0] for frame in frames], count, size=size, format=str(image.format)
+    )
 
 
 def read_heic(path: Path, at_least: int | None = None) -> Decoded:

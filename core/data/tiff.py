@@ -7,9 +7,9 @@ import numpy as np
 import tifffile
 from tifffile import PHOTOMETRIC
 
+from core.data.decoded import Decoded, spaced_frames
 from core.data.intensity import to_rgb
 from core.data.limits import check_limit, check_picture
-from core.data.sample import Decoded, spaced_frames
 from core.data.stills import read_still
 
 # The orientation tag: whether to mirror, and then how many quarter turns.
@@ -32,7 +32,7 @@ def read_tiff(path: Path, at_least: int | None = None) -> Decoded:
             return read_still(path, formats=("TIFF",))  # CMYK, Lab and YCbCr
         frames = [_page_pixels(pages[index]) for index in spaced_frames(len(pages))]
         invert = first.photometric == PHOTOMETRIC.MINISWHITE
-    return Decoded(to_rgb(frames, invert=invert), len(pages))
+    return Decoded(to_rgb(frames, invert=invert), len(pages), format="TIFF")
 
 
 def _page_pixels(page: Any) -> np.ndarray:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import cv2
 
+from core.data.decoded import Decoded, spaced_frames
 from core.data.limits import MAX_FRAMES, check_limit, check_picture
-from core.data.sample import Decoded, spaced_frames
 
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # failures are reported as errors instead
 
@@ -33,4 +33,4 @@ def _decode(path: Path, known_count: int | None) -> Decoded:
         video.release()
     if count == 0:
         raise ValueError("the video is damaged, or its codec is unknown; save it as H.264 MP4")
-    return Decoded(frames if count == expected else [], count)
+    return Decoded(frames if count == expected else [], count, format="video")

@@ -2,7 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,12 +11,12 @@ from torch import Tensor
 
 from core.data.sample import Sample, resize, squares
 from core.encoders.checkpoints import BaseSet
-from core.encoders.descriptors import select_parts
+from core.encoders.domain import DomainDistance
 from core.encoders.saliency import SaliencyDetector, shared_detector
 from core.encoders.views import ORIGINAL, View
 
 # Raise it whenever a change to resizing, views, pooling or a head alters results. Saved projects
-# are then encoded again, and their users are told.
+# are then encoded again, and their users are told. A golden test fails if it is forgotten.
 RECIPE_VERSION = 2
 
 
@@ -55,27 +55,48 @@ class Trace:
     layers: dict[str, Layer]
 
 
+@dataclass(frozen=True)
+class Reconstruction:
+    """How an image is rebuilt from base classes, and what is left."""
+
+    base_classes: dict[str, float]  # each one's share of the reconstruction, largest first
+    residual_length: float  # beside a reconstruction of length 1
+    predicted_length: float
+    mid_maps: dict[str, np.ndarray]  # where each mid-layer points along the predicted residual
+
+
 class Encoder(ABC):
-    fingerprint: str  # changes whenever descriptors would
+    """What only some models can do is a method that gives None for the others."""
+
+    fingerprint: str  # of the weights and the recipe
+    precision: str  # of `describe`, which differs between devices
     device: torch.device
     size: int
     widths: dict[str, int]  # the descriptor's parts
-    feature: tuple[str, ...]  # those that the head sees, unless the user chooses others
-    distant_feature: tuple[str, ...] = ()  # used instead far from the base domain, if there is one
     appearance: tuple[str, ...]  # those that tell one kind of image from another
     layers: tuple[str, ...]  # early to late
-    streams: dict[str, tuple[str, ...]]  # each network's layers that heatmaps draw on
+    streams: Mapping[str, tuple[str, ...]]  # each network's layers that heatmaps draw on
     head: str  # the one that suits it
     views: tuple[View, ...] = (ORIGINAL,)
-    base: BaseSet | None = None
-    copy_distance = 0.17  # unit descriptors further apart than this are never of one image
-    style_directions = 30  # of the first block, along which domains are compared
-    jumpy: tuple[str, ...] = ()  # parts that a slight change to the image can move far
+    base: BaseSet | None = None  # a sample of what it was trained on
     batch_frames = 32  # shrinks if the device runs out of memory
 
-    def features(self, descriptors: Tensor, feature: tuple[str, ...]) -> Tensor:
-        """What a head sees of whole descriptors."""
-        return select_parts(descriptors, self.widths, feature)
+    def default_parts(self, descriptors: Tensor) -> tuple[str, ...]:
+        """Those for the head to see of these examples, unless the user chooses others."""
+        return tuple(self.widths)
+
+    def part_weight(self, part: str) -> float:
+        return 1.0
+
+    def domain_distance(self, descriptors: Tensor) -> DomainDistance | None:
+        return None
+
+    def layer_sizes(self, features: Tensor, parts: tuple[str, ...]) -> dict[str, float] | None:
+        """How much the network itself makes of each layer, in these parts."""
+        return None
+
+    def reconstruction(self, sample: Sample, frame: int) -> Reconstruction | None:
+        return None
 
     def prepare(self, frames: np.ndarray, threshold: float | None = None) -> Clip:
         """The work on one sample that needs no batch. It runs in several threads at once."""

@@ -29,3 +29,10 @@ class MemoryStore:
     def put_descriptors(self, descriptors: dict[str, np.ndarray]) -> None:
         with self._lock:
             self._kept.update(descriptors)
+
+    def __deepcopy__(self, memo: object) -> "MemoryStore":
+        """A copy of a classifier shares its encodings."""
+        return self
+
+
+SHARED_STORE = MemoryStore()  # so that classifiers, and their clones, encode an image once

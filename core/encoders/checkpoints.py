@@ -1,22 +1,19 @@
 """Checkpoint files: safetensors, with a format version and settings. Nothing is unpickled."""
 
-import hashlib
-import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-import safetensors
-import safetensors.torch
 import torch
 from torch import Tensor
 
-from core.data.atomic import replacing
+from core.data.tensor_file import DAMAGE, read_tensors, write_tensors
 from core.encoders.residual_net import ResidualNet
-from core.encoders.settings import Settings
 from core.encoders.streams_net import ThreeStreamNet
+from core.encoders.training_settings import TrainingSettings
 from core.errors import ModelError
 
 FORMAT_VERSION = 3  # earlier versions lack some settings, and always used their defaults
+_KIND = "fewsight"
 
 Network = ResidualNet | ThreeStreamNet
 
@@ -37,7 +34,7 @@ class Checkpoint:
     saliency: str | None = None  # the detector whose masks it was trained on
 
 
-def build_network(settings: Settings, classes: int) -> Network:
+def build_network(settings: TrainingSettings, classes: int) -> Network:
     return (ResidualNet if settings.method == "residual" else ThreeStreamNet)(settings, classes)
 
 
@@ -53,34 +50,21 @@ def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
         "settings": asdict(checkpoint.network.settings),
         "classes": checkpoint.base.names,
         "saliency": checkpoint.saliency,
-        "sha256": _digest(tensors),
     }
-    with replacing(path) as draft:
-        draft.write_bytes(safetensors.torch.save(tensors, {"fewsight": json.dumps(header)}))
+    write_tensors(path, _KIND, header, tensors)
 
 
 def load_checkpoint(path: Path) -> Checkpoint:
     try:
-        with safetensors.safe_open(path, "pt") as file:
-            header = json.loads((file.metadata() or {})["fewsight"])
-            tensors = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
+        header, tensors = read_tensors(path, _KIND)
         if header["format_version"] > FORMAT_VERSION:
             raise ModelError(f"{path.name} was made by a newer Fewsight. Please upgrade.")
-        if header["sha256"] != _digest(tensors):
-            raise ModelError(f"{path.name} is damaged. Copy or train it again.")
         descriptors, labels = tensors.pop("base.descriptors"), tensors.pop("base.labels")
-        network = build_network(Settings(**header["settings"]), len(header["classes"]))
+        network = build_network(TrainingSettings(**header["settings"]), len(header["classes"]))
         network.load_state_dict({key.removeprefix("network."): t for key, t in tensors.items()})
         base = BaseSet(header["classes"], descriptors.float(), labels)
         return Checkpoint(network.eval(), base, header["saliency"])
-    except (
-        safetensors.SafetensorError,
-        OSError,
-        LookupError,
-        TypeError,
-        ValueError,
-        RuntimeError,
-    ) as error:
+    except DAMAGE as error:
         raise ModelError(
             f"{path.name} is damaged, or is not a checkpoint made by `fewsight train`."
         ) from error
@@ -90,10 +74,3 @@ def _compact(tensor: Tensor) -> Tensor:
     """Half precision for matrices. Vectors stay as they are: a variance can overflow it."""
     tensor = tensor.detach().cpu().contiguous()
     return tensor.to(torch.float16) if tensor.is_floating_point() and tensor.ndim > 1 else tensor
-
-
-def _digest(tensors: dict[str, Tensor]) -> str:
-    digest = hashlib.sha256()
-    for key in sorted(tensors):
-        digest.update(tensors[key].numpy().tobytes())
-    return digest.hexdigest()

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from core.data.sample import squares
-from core.encoders.backbones import Backbone, Tokens, TransformerBackbone
+from core.encoders.backbones import DINOV2, Backbone, Tokens, load_backbone
 from core.encoders.base import Clip, Encoder, Layer, Trace, fingerprint_of, mean_per_clip
 from core.encoders.descriptors import LAYOUT, join_parts
 from core.encoders.pooling import (
@@ -53,16 +53,14 @@ class FusedEncoder(Encoder):
         self.backbone, self.recipes = backbone, recipes
         self.device, self.size = backbone.device, recipes[-1].size
         self.fingerprint = fingerprint_of(backbone.fingerprint, recipes)
+        self.precision = backbone.precision
         passes = [self._layer_names(recipe) for recipe in recipes]
         self.layers = tuple(name for names in reversed(passes) for name in names)
-        # A transformer's last patches don't reach its class token, so heatmaps stop one short.
-        end = -1 if isinstance(backbone, TransformerBackbone) else None
-        self.streams = {"original": tuple(n for ns in passes for n in ns[len(ns) // 4 : end])}
+        self.streams = {"original": tuple(n for ns in passes for n in backbone.telling(ns))}
         blank = [Clip(np.zeros((1, self.size, self.size, 3), np.uint8))]
         parts = self._parts(self._tokens(blank), blank)
         self.widths = {name: part.shape[1] for name, part in parts.items()}
-        self.feature = tuple(self.widths)
-        self.appearance = self.feature[: len(recipes[0].whole)]
+        self.appearance = tuple(self.widths)[: len(recipes[0].whole)]
 
     def describe(self, clips: list[Clip]) -> Tensor:
         return self._pool(self._tokens(clips), clips)
@@ -100,6 +98,19 @@ class FusedEncoder(Encoder):
             for n in recipe.foreground:
                 parts[f"{names[n - 1]}-foreground"] = texture_pool(layer[n].patches, weights)
         return parts | {LAYOUT: layout_pool(passes[-1][0].patches)}
+
+
+def default(device: torch.device) -> FusedEncoder:
+    return FusedEncoder(load_backbone(DINOV2, device), DEFAULT)
+
+
+def thorough(device: torch.device) -> FusedEncoder:
+    return FusedEncoder(load_backbone(DINOV2, device), THOROUGH)
+
+
+def on_any_backbone(name: str, device: torch.device) -> FusedEncoder:
+    backbone = load_backbone(name, device)
+    return FusedEncoder(backbone, (Recipe.for_any(backbone),))
 
 
 def _patch_weights(patches: Tensor, clips: list[Clip]) -> Tensor:

@@ -12,6 +12,7 @@ import numpy as np
 import onnxruntime
 import torch
 from onnx import TensorProto, helper, numpy_helper
+from timm.layers import resample_abs_pos_embed
 from torch import Tensor
 
 from core.data.parallel import in_threads
@@ -71,10 +72,10 @@ def _add_block(graph: _Graph, x: str, block: Any, rotation: Tensor) -> str:
 
 
 class Int8Blocks:
-    """Embedded tokens in; the chosen blocks' outputs, each token less its mean, out."""
+    """Pixels in; the chosen blocks' outputs, each token less its mean, out."""
 
     def __init__(self, model: Any, layers: tuple[int, ...]) -> None:
-        width = model.embed_dim
+        self._model, width = model, model.embed_dim
         noise = np.random.RandomState(0).standard_normal((width, width)).astype(np.float32)
         rotation = (torch.eye(width) - 1 / width) @ torch.linalg.qr(torch.from_numpy(noise)).Q
         graph = _Graph()
@@ -98,7 +99,16 @@ class Int8Blocks:
             network.SerializeToString(), options, providers=["CPUExecutionProvider"]
         )
 
-    def __call__(self, tokens: Tensor) -> list[Tensor]:
-        images = tokens.numpy()[:, None]
+    def __call__(self, pixels: Tensor) -> list[Tensor]:
+        images = self._embed(pixels).numpy()[:, None]
         results = in_threads(lambda image: self._session.run(None, {"tokens": image}), images)
         return [torch.from_numpy(np.concatenate(layer)) for layer in zip(*results, strict=True)]
+
+    def _embed(self, pixels: Tensor) -> Tensor:
+        """The class token and the registers, then each patch with its position."""
+        model, patches = self._model, self._model.patch_embed(pixels)
+        positions = resample_abs_pos_embed(
+            model.pos_embed, list(patches.shape[1:3]), num_prefix_tokens=0
+        )
+        prefix = torch.cat([model.cls_token, model.reg_token], 1).expand(len(pixels), -1, -1)
+        return torch.cat([prefix, patches.flatten(1, 2) + positions], 1)

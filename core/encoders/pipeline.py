@@ -1,19 +1,23 @@
 """Images to descriptors: decoded in threads, encoded in batches, and never encoded twice."""
 
+import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from core.data.collection import Entry
+from core.data.decoded import ReadOptions
+from core.data.entry import Entry
 from core.data.parallel import in_threads
 from core.data.reading import ImageLike, read_sample, without_pixels
 from core.data.sample import Region, Sample, squares
 from core.encoders.base import Clip, Encoder
 from core.encoders.cache import DescriptorStore
 from core.errors import ModelError, UnreadableError
+from core.identity.copies import SIGNATURE_BYTES, SIGNATURE_VERSION, signature_of
 
 Source = ImageLike | Entry
 
@@ -24,19 +28,22 @@ _MOST_WAITING = 256
 class Described:
     sample: Sample
     descriptors: Tensor  # (views, dimensions)
+    signature: np.ndarray  # by which copies of its picture are known
 
 
 @dataclass(frozen=True)
 class _Job:
     sample: Sample
-    keys: list[str]
+    keys: list[str]  # of its views
     found: dict[str, np.ndarray]
     missing: dict[str, Clip]
+    signature: np.ndarray
+    unsaved: dict[str, np.ndarray]
 
 
 def descriptor_key(sample: Sample, encoder: Encoder, view: str) -> str:
-    region = sample.region
-    return f"{sample.content_id} {encoder.fingerprint} {view} {region.box} {region.threshold}"
+    window = f"{sample.region.box} {sample.region.threshold}{' full' * sample.needs_full_size}"
+    return f"{sample.content_id} {encoder.fingerprint} {view} {window} {encoder.precision}"
 
 
 def describe(
@@ -67,35 +74,47 @@ def _plan(
     sample = source.read() if isinstance(source, Entry) else read_sample(source)
     sample = replace(sample, region=sample.region.over(region))
     wanted = {descriptor_key(sample, encoder, view.name): view for view in encoder.views[:views]}
-    found = {key: row for key in wanted if (row := store.get_descriptor(key)) is not None}
-    missing = {}
+    width = sum(encoder.widths.values())
+    found = {key: row for key in wanted if (row := _stored(store, key, width)) is not None}
+    signature_key = f"{sample.content_id} signature {SIGNATURE_VERSION}"
+    signature, unsaved, missing = _stored(store, signature_key, SIGNATURE_BYTES), {}, {}
+    if signature is None or len(found) < len(wanted):
+        whole = sample.frames
+        if signature is None:
+            signature = unsaved[signature_key] = signature_of(whole).astype(np.float32)
     if len(found) < len(wanted):
-        frames = sample.visible_frames
-        # Extra views start from a smaller copy: they need no more, and it is much quicker.
-        small = (
-            frames
-            if len(wanted) == 1
-            else squares(frames, min(2 * encoder.size, max(frames.shape[1:3])))
-        )
+        frames = small = replace(sample, load=lambda: whole).visible_frames
+        if len(wanted) > 1:  # extra views need no more than a smaller copy, which is much quicker
+            small = squares(frames, min(2 * encoder.size, max(frames.shape[1:3])))
         for index, (key, view) in enumerate(wanted.items()):
             if key not in found:
                 shown = view.apply(small) if index else frames
                 missing[key] = encoder.prepare(shown, sample.region.threshold)
-    origin = source.path if isinstance(source, Entry) else source
-    return _Job(without_pixels(sample, origin), list(wanted), found, missing)
+    if isinstance(source, Entry):
+        sample = without_pixels(sample, source.path, source.options)
+    elif isinstance(source, str | os.PathLike):
+        sample = without_pixels(sample, Path(source), ReadOptions())
+    return _Job(sample, list(wanted), found, missing, signature.astype(np.uint8), unsaved)
+
+
+def _stored(store: DescriptorStore, key: str, width: int) -> np.ndarray | None:
+    """A row of another length, from an edited project file, is made again."""
+    row = store.get_descriptor(key)
+    return row if row is not None and len(row) == width else None
 
 
 def _finish(
     waiting: list[_Job | UnreadableError], encoder: Encoder, store: DescriptorStore
 ) -> Iterator[Described | UnreadableError]:
-    clips = {k: c for job in waiting if isinstance(job, _Job) for k, c in job.missing.items()}
+    jobs = [job for job in waiting if isinstance(job, _Job)]
+    clips = {key: clip for job in jobs for key, clip in job.missing.items()}
     fresh = dict(zip(clips, _encode(list(clips.values()), encoder), strict=True))
-    if fresh:
-        store.put_descriptors(fresh)
+    if unsaved := fresh | {key: row for job in jobs for key, row in job.unsaved.items()}:
+        store.put_descriptors(unsaved)
     for job in waiting:
         if isinstance(job, _Job):
             rows = [job.found[key] if key in job.found else fresh[key] for key in job.keys]
-            yield Described(job.sample, torch.from_numpy(np.stack(rows)))
+            yield Described(job.sample, torch.from_numpy(np.stack(rows)), job.signature)
         else:
             yield job
 

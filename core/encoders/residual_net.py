@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize, softplus
 
 from core.encoders.convnets import BLOCKS, ConvNet
-from core.encoders.settings import Settings
+from core.encoders.training_settings import TrainingSettings
 
 TEMPERATURE = 16.0
 MID_BLOCKS = slice(1, 3)  # all but the first and the last
@@ -94,7 +94,7 @@ class ResidualPredictor(nn.Module):
 class ResidualNet(nn.Module):
     feature = ("near",)  # the parts that serve in the base domain
 
-    def __init__(self, settings: Settings, classes: int) -> None:
+    def __init__(self, settings: TrainingSettings, classes: int) -> None:
         super().__init__()
         self.settings = settings
         self.backbone = ConvNet(settings.architecture, settings.width, settings.frames)

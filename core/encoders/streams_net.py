@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 
 from core.encoders.convnets import BLOCKS, ConvNet
-from core.encoders.settings import Settings
+from core.encoders.training_settings import TrainingSettings
 
 STREAMS = ("original", "foreground", "background")
 # Eq. 2 joins the streams as they are. A small background network is so much weaker that at full
@@ -21,7 +21,7 @@ class ThreeStreamNet(nn.Module):
 
     feature = STREAMS
 
-    def __init__(self, settings: Settings, classes: int) -> None:
+    def __init__(self, settings: TrainingSettings, classes: int) -> None:
         super().__init__()
         self.settings = settings
         self.backbones = [

@@ -44,8 +44,7 @@ class Activations:
 
 def map_of(fitted: Fitted, described: Sequence[Described]) -> np.ndarray:
     """(images, 2): the two directions in which these images differ most."""
-    descriptors = torch.stack([item.descriptors[0] for item in described])
-    return principal_components(fitted.place(fitted.features(descriptors)), 2).numpy()
+    return principal_components(fitted.place(described), 2).numpy()
 
 
 def principal_components(rows: Tensor, count: int) -> Tensor:

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from core.data.sample import Sample, resize
+from core.encoders.base import Encoder
 from core.encoders.pipeline import Described
 from core.encoders.saliency import shared_detector
 from core.errors import InputError
@@ -45,8 +46,14 @@ class Explanation(Heatmaps):
         return self.image * ~self.mask[..., None]
 
 
+@torch.inference_mode(False)  # gradients are needed, whatever the caller has switched off
 def heatmaps(
-    fitted: Fitted, item: Described, target: Hashable | None, rival: Hashable | None, frame: int
+    encoder: Encoder,
+    fitted: Fitted,
+    item: Described,
+    target: Hashable | None,
+    rival: Hashable | None,
+    frame: int,
 ) -> Heatmaps:
     sample, logits = item.sample, fitted.logits(item.descriptors[:1])[0]
     frames = sample.frames
@@ -62,7 +69,7 @@ def heatmaps(
     def log_odds(row: Tensor) -> Tensor:
         return row[chosen] - row[others].logsumexp(0)
 
-    found = evidence(fitted.encoder, sample, lambda d: log_odds(fitted.logits(d[None])[0]))
+    found = evidence(encoder, sample, lambda d: log_odds(fitted.logits(d[None])[0]))
     probability = float(log_odds(logits).sigmoid())
     strength = 0.15 + 0.85 * probability  # weak evidence looks weak
 

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from core.data.sample import Sample, resize, shrink
+from core.encoders.base import Encoder
 from core.fitted import Fitted
 
 HOTTEST = 0.15
@@ -30,7 +31,9 @@ class BlurTest:
         return cost > _LEAST_COST and cost >= 2 * (self.untouched - self.elsewhere_blurred)
 
 
-def blur_test(fitted: Fitted, sample: Sample, heatmap: np.ndarray, target: Hashable) -> BlurTest:
+def blur_test(
+    encoder: Encoder, fitted: Fitted, sample: Sample, heatmap: np.ndarray, target: Hashable
+) -> BlurTest:
     """The same shape is moved, wrapping round, to the random places that overlap it least."""
     frames = np.stack([shrink(frame, 448) for frame in sample.visible_frames])
     heat = resize(heatmap[sample.region.window(*heatmap.shape)], *frames.shape[1:3])
@@ -40,8 +43,8 @@ def blur_test(fitted: Fitted, sample: Sample, heatmap: np.ndarray, target: Hasha
     shifts = np.random.default_rng(0).integers(0, heat.shape, (4 * _CONTROLS, 2))
     moved = sorted((np.roll(shape, s, (0, 1)) for s in shifts), key=lambda m: (m & shape).sum())
     versions = [frames, *(_blurred(frames, mask) for mask in (shape, *moved[:_CONTROLS]))]
-    clips = [fitted.encoder.prepare(version, sample.region.threshold) for version in versions]
-    shares = fitted.logits(fitted.encoder.describe(clips)).softmax(1)[:, fitted.column(target)]
+    clips = [encoder.prepare(version, sample.region.threshold) for version in versions]
+    shares = fitted.logits(encoder.describe(clips)).softmax(1)[:, fitted.column(target)]
     return BlurTest(
         float(shares[0]), float(shares[1]), float(shares[2:].mean()), versions[1][0], versions[2][0]
     )

@@ -14,11 +14,12 @@ from core.encoders.base import Encoder
 from core.encoders.cache import MemoryStore
 from core.encoders.descriptors import LAYOUT
 from core.encoders.pipeline import descriptor_key
-from core.encoders.residual_net import MID_BLOCKS
 from core.explain.matches import Spot, place_of
 from core.fitted import Fitted
-from core.heads.base import Examples, class_means
-from core.heads.ridge import RidgeHead
+from core.labelled import LabelledSet
+from core.stages.heads.ridge import RidgeHead
+from core.stages.learner import Learner
+from core.stages.support import SupportSet, class_means
 
 _MOST_CLASSES, _MOST_EXAMPLES = 20, 80
 _profiles = MemoryStore(64 * 2**20)
@@ -34,11 +35,12 @@ class Channel:
 class LayerStudy:
     """From a sample of the examples, so that it stays quick in large projects."""
 
-    def __init__(self, fitted: Fitted) -> None:
-        self.fitted, self.rows = fitted, _sampled(fitted.examples)
-        chosen = fitted.examples.take(self.rows)
-        self.examples = chosen.among(chosen.labels.unique())
-        found = [_profile(fitted.encoder, fitted.samples[row]) for row in self.rows.tolist()]
+    def __init__(self, encoder: Encoder, fitted: Fitted, examples: LabelledSet) -> None:
+        self.samples, self.rows = examples.samples, _sampled(examples.support)
+        chosen = examples.support.take(self.rows)
+        self.support = chosen.among(chosen.labels.unique())
+        self._scored = torch.from_numpy(fitted.check.tested)[self.rows]
+        found = [_profile(encoder, self.samples[row]) for row in self.rows.tolist()]
         self.profiles = {
             layer: torch.from_numpy(np.stack([one[layer] for one in found])) for layer in found[0]
         }
@@ -46,24 +48,24 @@ class LayerStudy:
     def accuracy(self, layer: str) -> float | None:
         """Held-out accuracy from this layer's summary alone, with the ridge head."""
         summaries = normalize(self.profiles[layer][:, :1], dim=2)
-        own = self.examples
-        examples = Examples(summaries, own.labels, own.names, own.groups, (summaries.shape[2],))
-        scores = RidgeHead().fit(examples).held_out()
-        scores[self.fitted.held_out[self.rows].isnan().any(1)] = torch.nan
+        own = self.support
+        alone = SupportSet(summaries, own.labels, own.names, own.cases, (summaries.shape[2],))
+        scores = Learner(RidgeHead()).held_out(alone)
+        scores[~self._scored] = torch.nan
         return summarise(
-            scores.softmax(1).numpy(), own.labels.numpy(), own.groups.numpy(), own.names
+            scores.softmax(1).numpy(), own.labels.numpy(), own.cases.numpy(), own.names
         ).accuracy
 
     def channels(self, layer: str, count: int = 3, spots: int = 4) -> list[Channel]:
         """Those whose strongest response differs most between classes, and least within."""
-        peaks, labels = self.profiles[layer][:, 1], self.examples.labels
-        means = class_means(peaks, labels, len(self.examples.names))
+        peaks, labels = self.profiles[layer][:, 1], self.support.labels
+        means = class_means(peaks, labels, len(self.support.names))
         within = (peaks - means[labels]).square().mean(0)
         separation = means.var(0) / (within + 0.1 * peaks.var(0).mean() + 1e-9)
         return [
             Channel(
                 channel,
-                self.examples.names[int(means[:, channel].argmax())],
+                self.support.names[int(means[:, channel].argmax())],
                 [
                     self._spot(layer, channel, int(i))
                     for i in peaks[:, channel].argsort(descending=True)[:spots]
@@ -75,21 +77,21 @@ class LayerStudy:
     def _spot(self, layer: str, channel: int, position: int) -> Spot:
         _, peak, *place = self.profiles[layer][position, :, channel].tolist()
         row = int(self.rows[position])
-        return Spot.at(row, self.fitted.samples[row], place, peak)
+        return Spot.at(row, self.samples[row], place, peak)
 
 
-def warm_up(fitted: Fitted) -> Iterator[tuple[int, int]]:
+def warm_up(encoder: Encoder, examples: LabelledSet) -> Iterator[tuple[int, int]]:
     """Does a study's slow part beforehand, yielding (done, total)."""
-    rows = _sampled(fitted.examples).tolist()
+    rows = _sampled(examples.support).tolist()
     for done, row in enumerate(rows, 1):
-        _profile(fitted.encoder, fitted.samples[row])
+        _profile(encoder, examples.samples[row])
         yield done, len(rows)
 
 
-def _sampled(examples: Examples) -> Tensor:
-    classes = examples.counts.argsort(descending=True, stable=True)[:_MOST_CLASSES]
+def _sampled(support: SupportSet) -> Tensor:
+    classes = support.counts.argsort(descending=True, stable=True)[:_MOST_CLASSES]
     each = _MOST_EXAMPLES // len(classes)
-    return torch.cat([(examples.labels == c).nonzero()[:each, 0] for c in classes])
+    return torch.cat([(support.labels == c).nonzero()[:each, 0] for c in classes])
 
 
 @torch.no_grad()
@@ -108,27 +110,20 @@ def _profile(encoder: Encoder, sample: Sample) -> dict[str, np.ndarray]:
     return {name: found[name] for name in keys}
 
 
-def layer_weights(fitted: Fitted) -> dict[str, float]:
-    """Shares that sum to 1: Eq. 7's weights for the distant feature, else each part's influence."""
-    examples, encoder = fitted.examples, fitted.encoder
-    rows = examples.originals[:200]
-    if fitted.teaching.feature == ("distant",):
-        names = encoder.layers[MID_BLOCKS]
-        sizes = [
-            part.norm(dim=1).mean() for part in rows.split([encoder.widths[n] for n in names], 1)
-        ]
-    else:
-        names, sizes = fitted.teaching.feature, _influence(fitted, rows)
-    shares = normalize(torch.stack(sizes), p=1, dim=0).tolist()
-    return {n: share for n, share in zip(names, shares, strict=True) if share or n != LAYOUT}
+def layer_weights(encoder: Encoder, fitted: Fitted, support: SupportSet) -> dict[str, float]:
+    """Shares that sum to 1: the network's own weights if it has any, else each part's influence."""
+    rows = support.originals[:200]
+    sizes = encoder.layer_sizes(rows, fitted.parts.names) or _influence(fitted, rows)
+    total = sum(sizes.values()) or 1
+    return {name: size / total for name, size in sizes.items() if size or name != LAYOUT}
 
 
-def _influence(fitted: Fitted, rows: Tensor) -> list[Tensor]:
+def _influence(fitted: Fitted, rows: Tensor) -> dict[str, float]:
     """How far the scores move when one part is replaced by its mean."""
-    scores, start, sizes = fitted.head.scores(rows), 0, []
-    for width in fitted.examples.widths:
+    scores, start, sizes = fitted.scorer(rows), 0, {}
+    for name, width in zip(fitted.parts.names, fitted.parts.widths, strict=True):
         changed = rows.clone()
         changed[:, start : start + width] = rows[:, start : start + width].mean(0)
-        sizes.append((fitted.head.scores(changed) - scores).std(1).mean())
+        sizes[name] = float((fitted.scorer(changed) - scores).std(1).mean())
         start += width
     return sizes

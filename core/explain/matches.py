@@ -1,15 +1,16 @@
 """The spots in the examples that look, to the model, like a spot in a query."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch.nn.functional import cosine_similarity
 
-from core.data.sample import CLIP_FRAMES, Sample
+from core.data.decoded import CLIP_FRAMES
+from core.data.sample import Sample
+from core.encoders.base import Encoder
 from core.errors import InputError
-from core.fitted import Fitted
 
 
 @dataclass(frozen=True)
@@ -42,14 +43,19 @@ def place_of(flat_index: np.ndarray | int, shape: Sequence[int]) -> np.ndarray:
 
 @torch.no_grad()
 def matching_spots(
-    fitted: Fitted, sample: Sample, x: float, y: float, examples: Sequence[int], frame: int = 0
+    encoder: Encoder,
+    sample: Sample,
+    x: float,
+    y: float,
+    examples: Mapping[int, Sample],
+    frame: int = 0,
 ) -> list[Spot]:
     """The best spot in each of `examples`, best first. `x` and `y` are shares of the image."""
     left, top, right, bottom = sample.region.box or (0, 0, 1, 1)
     if not sample.region.holds(x, y):
         raise InputError("That spot is outside the box, so the model does not see it.")
-    layer = fitted.encoder.streams["original"][-2:][0]
-    grid = fitted.encoder.trace(sample).layers[layer].grid
+    layer = encoder.streams["original"][-2:][0]
+    grid = encoder.trace(sample).layers[layer].grid
     shares = (
         frame / min(sample.frame_count, CLIP_FRAMES),
         (y - top) / (bottom - top),
@@ -57,9 +63,9 @@ def matching_spots(
     )
     wanted = grid[tuple(min(int(s * n), n - 1) for s, n in zip(shares, grid.shape, strict=False))]
     centre, spots = grid.mean((0, 1, 2)), []
-    for index in examples:
-        other = fitted.encoder.trace(fitted.samples[index]).layers[layer].grid
+    for index, example in examples.items():
+        other = encoder.trace(example).layers[layer].grid
         similarity = cosine_similarity(other - centre, wanted - centre, dim=-1)
         place = place_of(int(similarity.argmax()), similarity.shape).tolist()
-        spots.append(Spot.at(index, fitted.samples[index], place, float(similarity.max())))
+        spots.append(Spot.at(index, example, place, float(similarity.max())))
     return sorted(spots, key=lambda spot: -spot.strength)

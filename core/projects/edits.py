@@ -1,195 +1,181 @@
 """The changes that a person can make to a project. Each is one step to undo."""
 
-import hmac
-import secrets
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any
 
-from core.data.collection import Entry
-from core.data.limits import MAX_PROJECT_IMAGES, check_limit
-from core.data.names import name_key, patient_in_name, reading_order, tidy
-from core.data.parallel import in_threads
-from core.errors import InputError, UnreadableError
-from core.projects.records import Item, Role, Setup
-from core.projects.store import Project
-
-_Arguments = ParamSpec("_Arguments")
-_Result = TypeVar("_Result")
-
-_PLACEHOLDERS = Setup.model_fields["classes"].default
+from core.data.names import counted, tidy
+from core.errors import InputError
+from core.identity.case_ids import id_in_name
+from core.prediction import Prediction
+from core.projects.contents import Contents, next_order
+from core.projects.records import Category, Label, Mark, ModelAnswer, Role, new_id
+from core.projects.store import Draft, Project
 
 
-def _alone(
-    edit: Callable[Concatenate[Project, _Arguments], _Result],
-) -> Callable[Concatenate[Project, _Arguments], _Result]:
-    """An edit reads the project and then writes it; no other may come between."""
-
-    def locked(project: Project, /, *args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
-        with project.lock:
-            project.refresh()
-            return edit(project, *args, **kwargs)
-
-    return locked
+def add_class(project: Project) -> str:
+    """Gives its id."""
+    with project.editing("add a class") as draft:
+        contents = teachable(draft.contents)
+        numbers = range(len(contents.classes) + 1)
+        names = (f"Class {chr(65 + n) if n < 26 else n + 1}" for n in numbers)
+        name = next(name for name in names if not contents.class_named(name))
+        draft.put(added := Category(id=new_id(), order=next_order(contents.classes), name=name))
+    return added.id
 
 
-def take_in(
-    project: Project, entries: Sequence[Entry], role: Role
-) -> Iterator[Item | UnreadableError]:
-    """Stores each file's pixels. The images join the project when given to `add_items`."""
-    check_limit(len(project.items) + len(entries), MAX_PROJECT_IMAGES, "images in one project")
-    salt = project.setup.salt.encode()
+def rename_class(project: Project, class_id: str, name: str) -> None:
+    """Taking another class's name merges the two."""
+    if not (name := tidy(name)):
+        raise InputError("A class needs a name.")
+    with project.editing("rename a class") as draft:
+        contents = teachable(draft.contents)
+        own, other = contents.category(class_id), contents.class_named(name)
+        if other is None or other.id == own.id:
+            draft.description = f"rename “{own.name}” to “{name}”"
+            draft.put(own.but(name=name))
+            return
+        draft.description = f"merge “{own.name}” into “{other.name}”"
+        draft.remove(own)
+        draft.put(other.but(absorbed=(*other.absorbed, own.id, *own.absorbed)))
+        for mark in contents.marks.values():
+            if mark.label and mark.label.class_id == own.id:
+                draft.put(mark.but(label=mark.label.but(class_id=other.id)))
 
-    def store(entry: Entry) -> Item | UnreadableError:
-        try:
-            sample = entry.read()
-        except UnreadableError as error:
-            return error
-        project.pixels.put(sample)
-        return Item(
-            id=secrets.token_hex(16),
-            order=0,
-            name=entry.name.encode(errors="replace").decode(),
-            role=role,
-            label=None if role == "query" else entry.label,
-            content_id=sample.content_id,
-            height=sample.size[0],
-            width=sample.size[1],
-            frames=sample.frame_count,
-            patient=sample.group and hmac.digest(salt, sample.group.encode(), "sha256").hex()[:32],
+
+def remove_class(project: Project, class_id: str) -> None:
+    """Its examples and test images go; queries that were labelled so become plain queries."""
+    with project.editing("remove a class") as draft:
+        contents = teachable(draft.contents)
+        own = contents.category(class_id)
+        draft.description = f"remove the class “{own.name}”"
+        draft.remove(own)
+        _unlabel(
+            draft, (m for m in contents.marks.values() if m.label and m.label.class_id == own.id)
         )
 
-    return in_threads(store, entries)
+
+def set_label(
+    project: Project,
+    mark_ids: Collection[str],
+    class_id: str,
+    seen: Mapping[str, Prediction] | None = None,
+) -> None:
+    """Moves examples and tests, and labels queries. `seen` has the answers that were on show."""
+    with project.editing("label") as draft:
+        contents = draft.contents
+        name, marks = contents.category(class_id).name, list(map(contents.mark, mark_ids))
+        draft.description = (
+            f"move {counted(len(marks))} to “{name}”"
+            if all(mark.role != "query" for mark in marks)
+            else f"label {counted(len(marks))} “{name}”"
+        )
+        for mark in marks:
+            label = mark.label or _first_label(contents, class_id, (seen or {}).get(mark.id))
+            if label.class_id != class_id or mark.label is None:
+                agreed = bool(label.model_said and label.model_said.class_id == class_id)
+                draft.put(mark.but(label=label.but(class_id=class_id, agreed=agreed)))
 
 
-@_alone
-def add_items(project: Project, items: Sequence[Item]) -> None:
-    """New labels become classes, in place of the empty ones that a project starts with."""
-    known = project.setup.classes
-    items = [
-        item
-        if item.label in known
-        else _with(item, label=project.renamed.get(item.label or "", item.label))
-        for item in items
-    ]
-    classes = {name_key(name): name for name in project.setup.classes}
-    labels = {name_key(item.label): tidy(item.label) for item in items if item.label}
-    if labels.keys() - classes.keys():
-        used = {item.label for item in project.items.values()}
-        empty = {name_key(name) for name in _PLACEHOLDERS if name not in used} - labels.keys()
-        classes = {key: name for key, name in classes.items() if key not in empty}
-        classes |= {
-            key: labels[key] for key in sorted(labels, key=reading_order) if key not in classes
+def stop_teaching(project: Project, mark_ids: Collection[str]) -> None:
+    """Removes examples. A query that was labelled stays, as a query."""
+    with project.editing(f"remove {counted(len(mark_ids), 'example')}") as draft:
+        marks = list(map(draft.contents.mark, mark_ids))
+        if all(mark.role == "query" for mark in marks):
+            draft.description = f"take back {counted(len(marks), 'label')}"
+        _unlabel(draft, marks)
+
+
+def remove_marks(project: Project, mark_ids: Collection[str]) -> None:
+    with project.editing(f"remove {counted(len(mark_ids))}") as draft:
+        _remove(draft, map(draft.contents.mark, mark_ids))
+
+
+def clear(project: Project, role: Role) -> None:
+    """A query that was labelled leaves the results, and goes on teaching as an example."""
+    with project.editing(
+        "clear the results" if role == "query" else f"remove the {role} images"
+    ) as draft:
+        marks = [mark for mark in draft.contents.marks.values() if mark.role == role]
+        teaching = {mark.id for mark in draft.contents.examples if role == "query"}
+        draft.put(*(mark.but(role="example") for mark in marks if mark.id in teaching))
+        _remove(draft, (mark for mark in marks if mark.id not in teaching))
+
+
+def set_region(project: Project, mark_id: str, **parts: Any) -> None:
+    """Sets one mark's `box` or `threshold`, or with None removes it. No other mark changes."""
+    with project.editing("change a region") as draft:
+        mark = draft.contents.mark(mark_id)
+        if parts == {"box": None} and draft.contents.settings.region.box:
+            parts = {"box": (0, 0, 1, 1)}  # or the general box would take its place
+        draft.put(mark.but(region=replace(mark.region, **parts)))
+
+
+def set_general_region(project: Project, mark_id: str, **parts: Any) -> None:
+    """For this mark, and for all that have none of their own, now and later."""
+    with project.editing("change the region for all images") as draft:
+        mark, settings = draft.contents.mark(mark_id), teachable(draft.contents).settings
+        draft.put(settings.but(region=replace(settings.region, **parts)))
+        draft.put(mark.but(region=replace(mark.region, **dict.fromkeys(parts))))
+
+
+def change_settings(project: Project, **fields: Any) -> None:
+    for name in ("", *(image.name for image in project.contents.images.values())):
+        id_in_name(name, fields.get("patient_pattern"))
+    with project.editing(f"change the {next(iter(fields)).replace('_', ' ')}") as draft:
+        if fields.keys() & {"model", "head", "feature"}:
+            teachable(draft.contents)
+        draft.put(draft.contents.settings.but(**fields))
+
+
+def discard_damaged(project: Project) -> None:
+    """Removes the records that are set aside, and the images whose pictures are damaged."""
+    with project.editing("remove what is damaged") as draft:
+        contents = draft.contents
+        draft.changes |= dict.fromkeys(contents.set_aside)
+        draft.put(contents.settings, *contents.classes.values())
+        spoilt = {
+            image.id
+            for image in contents.images.values()
+            if project.pictures.damaged.intersection(image.files)
         }
-    start = 1 + max((item.order for item in project.items.values()), default=0)
-    added = [
-        _with(item, order=start + n, label=item.label and classes[name_key(item.label)])
-        for n, item in enumerate(items)
-    ]
-    setup = _with(project.setup, classes=tuple(classes.values()))
-    project.edit(f"add {len(items)} image{'s' * (len(items) != 1)}", setup=setup, put=added)
+        _remove(draft, (mark for mark in contents.marks.values() if mark.image_id in spoilt))
+        marked = {mark.image_id for mark in contents.marks.values()}
+        draft.remove(*(image for image in contents.images.values() if image.id not in marked))
 
 
-@_alone
-def add_class(project: Project) -> str:
-    taken = set(map(name_key, project.setup.classes))
-    names = (f"Class {chr(65 + n) if n < 26 else n + 1}" for n in range(len(taken) + 1))
-    name = next(name for name in names if name_key(name) not in taken)
-    project.edit("add a class", setup=_with(project.setup, classes=(*project.setup.classes, name)))
-    return name
+def teachable(contents: Contents) -> Contents:
+    if contents.settings.classifier:
+        raise InputError(
+            "This project uses a saved classifier, which can't be taught or changed. "
+            "Start a new project to teach your own."
+        )
+    return contents
 
 
-@_alone
-def rename_class(project: Project, old: str, new: str) -> None:
-    """Taking another class's name merges the two."""
-    _check_class(project, old)
-    if not (new := tidy(new)):
-        raise InputError("A class needs a name.")
-    others = {name_key(name): name for name in project.setup.classes if name != old}
-    merging, new = name_key(new) in others, others.get(name_key(new), new)
-    classes = tuple(dict.fromkeys(new if name == old else name for name in project.setup.classes))
-    renamed = [
-        _with(item, **dict.fromkeys(fields, new))
-        for item in project.items.values()
-        if (fields := [f for f in ("label", "model_label") if getattr(item, f) == old])
-    ]
-    description = "merge two classes" if merging else "rename a class"
-    project.edit(description, setup=_with(project.setup, classes=classes), put=renamed)
-    project.renamed[old] = new
-
-
-@_alone
-def remove_class(project: Project, name: str) -> None:
-    """Its examples go; queries that were reviewed into it become plain queries again."""
-    _check_class(project, name)
-    members = [item for item in project.items.values() if item.label == name]
-    project.edit(
-        "remove a class",
-        setup=_with(project.setup, classes=tuple(c for c in project.setup.classes if c != name)),
-        put=[_unreviewed(item) for item in members if item.reviewed],
-        remove=[item.id for item in members if not item.reviewed],
+def _first_label(contents: Contents, class_id: str, answer: Prediction | None) -> Label:
+    if answer is None:
+        return Label(class_id=class_id, origin="blind")
+    named = contents.class_named(str(answer.label))
+    said = ModelAnswer(
+        class_id=named.id if named else new_id(),
+        label=str(answer.label),
+        confidence=answer.confidence,
+        unsure=answer.unsure,
+        unfamiliar=answer.unfamiliar,
     )
+    return Label(class_id=class_id, origin="reviewed", model_said=said)
 
 
-@_alone
-def set_label(project: Project, item_id: str, label: str, **model_said: Any) -> None:
-    """Moves an example, or reviews a query. `model_said` fills in the item's `model_` fields."""
-    _check_class(project, label)
-    item = project.item(item_id)
-    description = "review an image" if item.role == "query" else "move an image"
-    project.edit(description, put=[_with(item, label=label, **model_said)])
+def _unlabel(draft: Draft, marks: Iterable[Mark]) -> None:
+    marks = list(marks)
+    draft.put(*(mark.but(label=None) for mark in marks if mark.role == "query"))
+    _remove(draft, (mark for mark in marks if mark.role != "query"))
 
 
-@_alone
-def stop_teaching(project: Project, item_id: str) -> None:
-    """Removes an example. A reviewed query stays, as a query."""
-    item = project.item(item_id)
-    if item.reviewed:
-        project.edit("take back a review", put=[_unreviewed(item)])
-    else:
-        remove_items(project, [item_id])
-
-
-@_alone
-def remove_items(project: Project, item_ids: Iterable[str]) -> None:
-    ids = [project.item(item_id).id for item_id in item_ids]
-    project.edit(f"remove {len(ids)} image{'s' * (len(ids) != 1)}", remove=ids)
-
-
-@_alone
-def set_region(project: Project, item_id: str | None, **fields: Any) -> None:
-    """Sets `box` or `threshold` for one image; or, with no image, for all, now and later."""
-    if item_id:
-        item = project.item(item_id)
-        project.edit("change a region", put=[_with(item, region=replace(item.region, **fields))])
-        return
-    cleared = [
-        _with(item, region=region)
-        for item in project.items.values()
-        if (region := replace(item.region, **dict.fromkeys(fields))) != item.region
-    ]
-    setup = _with(project.setup, region=replace(project.setup.region, **fields))
-    project.edit("change all regions", setup=setup, put=cleared)
-
-
-@_alone
-def change_setup(project: Project, **fields: Any) -> None:
-    for item in project.items.values():
-        patient_in_name(item.name, fields.get("patient_pattern"))
-    patient_in_name("", fields.get("patient_pattern"))
-    description = f"change the {next(iter(fields)).replace('_', ' ')}"
-    project.edit(description, setup=_with(project.setup, **fields))
-
-
-def _check_class(project: Project, name: str) -> None:
-    if name not in project.setup.classes:
-        raise InputError(f"There is no class called {name!r} any more.")
-
-
-def _unreviewed(item: Item) -> Item:
-    fields = [name for name in Item.model_fields if name == "label" or name.startswith("model_")]
-    return _with(item, **{name: Item.model_fields[name].default for name in fields})
-
-
-def _with(record: Any, **fields: Any) -> Any:
-    return record.model_copy(update=fields)
+def _remove(draft: Draft, marks: Iterable[Mark]) -> None:
+    """An image goes with its last mark."""
+    gone = {mark.id: mark for mark in marks}
+    kept = {mark.image_id for mark in draft.contents.marks.values() if mark.id not in gone}
+    images = (draft.contents.images[m.image_id] for m in gone.values() if m.image_id not in kept)
+    draft.remove(*gone.values(), *images)

@@ -1,83 +1,159 @@
 """What a project holds, besides pixels. These fields are the format in docs/projects.md."""
 
-from typing import Annotated, Literal
+import secrets
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from core.data.limits import MAX_FRAMES, MAX_PIXELS, MAX_PROJECT_IMAGES
-from core.data.names import name_key
+from core.data.limits import MAX_FRAMES, MAX_PIXELS
 from core.data.sample import Region
+from core.prediction import Origin
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Role = Literal["example", "query", "test"]
 Hex = Annotated[str, Field(pattern="^[0-9a-f]{32}$")]
 
 
-class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+def new_id() -> str:
+    return secrets.token_hex(16)
 
 
-class Item(Record):
-    """One image. A query that a person has labelled serves as an example too."""
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    id: Hex
-    order: int
-    name: str
-    role: Role
-    label: str | None = None
-    content_id: Hex
-    height: int = Field(gt=0)
-    width: int = Field(gt=0)
-    frames: int = Field(1, gt=0, le=MAX_FRAMES)
-    patient: Hex | None = None  # a salted hash
-    region: Region = Region()
-    model_label: str | None = None  # what the model said when the person reviewed it
-    model_confidence: float | None = None
-    model_unsure: bool = False
-    model_unfamiliar: bool = False
-
-    @property
-    def teaches(self) -> bool:
-        return self.label is not None and self.role != "test"
-
-    @property
-    def reviewed(self) -> bool:
-        return self.label is not None and self.role == "query"
-
-    @model_validator(mode="after")
-    def _is_whole(self) -> "Item":
-        if self.height * self.width > MAX_PIXELS or (self.label is None and self.role != "query"):
-            raise ValueError("an image is too large, or lacks its label")
-        return self
+    def but(self, **fields: Any) -> Self:
+        return self.model_copy(update=fields)
 
 
-class Setup(Record):
-    """Everything that is not about one image."""
+class ProjectSettings(Frozen):
+    key: ClassVar[str] = "settings"
 
     name: str = "Untitled"
-    classes: tuple[str, ...] = ("Class A", "Class B")
     model: str = "default"
     head: str | None = None
     feature: str | None = None
-    region: Region = Region()  # for images that have none of their own
+    region: Region = Region()  # for marks that have none of their own
     patient_pattern: str | None = None
-    salt: Hex
+    salt: Hex  # for the case ids
+    # A saved classifier's file, which answers in place of examples.
+    classifier: Annotated[str, Field(pattern=r"^[0-9a-f]{32}\.classifier$")] | None = None
 
 
-class Manifest(Record):
-    format_version: int
-    setup: Setup
-    items: list[Item] = Field(max_length=MAX_PROJECT_IMAGES)
-    fingerprints: dict[str, str]  # each model's, when its descriptors were made
+class Listed(Frozen):
+    kind: ClassVar[str]
+
+    id: Hex
+    order: int
+
+    @property
+    def key(self) -> str:
+        return f"{self.kind}:{self.id}"
+
+
+class Category(Listed):
+    """A class. Labels name it by id, so that a new name changes nothing else."""
+
+    kind = "class"
+
+    name: str = Field(min_length=1)
+    absorbed: tuple[Hex, ...] = ()  # classes that were merged into it
+
+
+class FileFacts(Frozen):
+    """What could tell classes apart without anyone looking at the picture."""
+
+    size: int
+    format: str
+    device: Hex | None = None  # a salted hash
+
+
+class Image(Listed):
+    """One file's pixels, and the evidence for its case."""
+
+    kind = "image"
+
+    name: str
+    content_id: Hex  # of its working copy
+    height: int = Field(gt=0)
+    width: int = Field(gt=0)
+    frames: int = Field(default=1, gt=0, le=MAX_FRAMES)
+    case_ids: tuple[Hex, ...] = ()  # salted hashes
+    # Further pictures of it: a large still at full size, and a volume's slices by content id.
+    full: Annotated[str, Field(pattern=r"^[0-9a-f]{32}\.full\.(png|jpg)$")] | None = None
+    slices: tuple[Hex, ...] = ()
+    channels: tuple[Hex, ...] = ()
+    batch: Hex | None = None  # shared by the images that were added together
+    file: FileFacts | None = None
+
+    @property
+    def files(self) -> list[str]:
+        """The names of its pictures, the working copy first."""
+        small = [f"{id}.png" for id in (self.content_id, *self.slices, *self.channels)]
+        return [*small, self.full] if self.full else small
 
     @model_validator(mode="after")
-    def _is_consistent(self) -> "Manifest":
-        classes = self.setup.classes
-        if (
-            len(set(map(name_key, classes))) < len(classes)
-            or len({item.id for item in self.items}) < len(self.items)
-            or not {item.label for item in self.items} <= {*classes, None}
-        ):
-            raise ValueError("its classes and images don't agree")
+    def _fits(self) -> Self:
+        if self.height * self.width > MAX_PIXELS:
+            raise ValueError("the image is too large")
         return self
+
+
+class ModelAnswer(Frozen):
+    """What the model said when a person labelled a mark."""
+
+    class_id: Hex
+    label: str  # the class's name then, which outlives a merge or a removal
+    confidence: float = Field(ge=0, le=1)
+    unsure: bool
+    unfamiliar: bool
+
+
+class Label(Frozen):
+    class_id: Hex
+    origin: Origin
+    model_said: ModelAnswer | None = None
+    agreed: bool = False  # with the model, when it was given
+
+
+class Mark(Listed):
+    """What is classified: a window on an image, with a person's label if it has one."""
+
+    kind = "mark"
+
+    image_id: Hex
+    role: Role  # where it is listed; a query that has been labelled teaches too
+    region: Region = Region()
+    slice: int | None = Field(default=None, ge=0)  # of the image's `slices`
+    label: Label | None = None
+    made_by: Literal["file", "person", "model"] = "file"
+    rejected: bool = False  # a person said that the model's box holds no object
+
+    @property
+    def teaches(self) -> bool:
+        return self.label is not None and self.label.origin != "test"
+
+    @model_validator(mode="after")
+    def _has_its_label(self) -> Self:
+        if self.label is None and self.role != "query":
+            raise ValueError("an example or test lacks its label")
+        return self
+
+
+Record = ProjectSettings | Category | Image | Mark
+
+_KINDS: dict[str, type[Record]] = {
+    "settings": ProjectSettings,
+    "class": Category,
+    "image": Image,
+    "mark": Mark,
+}
+
+
+def parse(key: str, text: str | bytes) -> Record | None:
+    """None if it is damaged."""
+    try:
+        record = _KINDS[key.partition(":")[0]].model_validate_json(text)
+    except (KeyError, ValueError):
+        return None
+    return record if record.key == key else None

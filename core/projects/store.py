@@ -1,213 +1,236 @@
 """A project's working folder. Each edit is one SQLite transaction, and can be undone."""
 
-import json
-import secrets
+import re
 import shutil
 import sqlite3
-import threading
-import time
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
-import numpy as np
+from core.data.sample import Sample
+from core.errors import InputError, StorageError, UnreadableError
+from core.projects import history
+from core.projects.contents import Contents
+from core.projects.database import Database
+from core.projects.descriptors import DescriptorFile
+from core.projects.format_1 import migrate_folder
+from core.projects.history import Edit, History, Texts
+from core.projects.pictures import DAMAGED, PictureFolder
+from core.projects.records import (
+    FORMAT_VERSION,
+    Category,
+    Mark,
+    ProjectSettings,
+    Record,
+    new_id,
+    parse,
+)
 
-from core.errors import InputError, StorageError
-from core.projects.pixels import PixelFolder
-from core.projects.records import FORMAT_VERSION, Item, Setup
+DATABASE, PICTURES = "project.sqlite", "pixels"
+FIRST_CLASSES = ("Class A", "Class B")
 
-UNDO_STEPS = 200
-DATABASE = "project.sqlite"
 
-_SETUP = "setup"
-_SCHEMA = """
-    PRAGMA secure_delete = ON;
-    CREATE TABLE IF NOT EXISTS records (key TEXT PRIMARY KEY, value TEXT NOT NULL);
-    CREATE TABLE IF NOT EXISTS history (step INTEGER PRIMARY KEY, description TEXT, before TEXT);
-    CREATE TABLE IF NOT EXISTS descriptors (key TEXT PRIMARY KEY, value BLOB NOT NULL);
-    CREATE TABLE IF NOT EXISTS fingerprints (model TEXT PRIMARY KEY, value TEXT NOT NULL);
-"""
+@dataclass
+class Draft:
+    """An edit in the making. `contents` is the project as it is now, and no one can change that."""
+
+    contents: Contents
+    description: str
+    changes: dict[str, Record | None] = field(default_factory=dict)
+
+    def put(self, *records: Record) -> None:
+        self.changes |= {record.key: record for record in records}
+
+    def remove(self, *records: Record) -> None:
+        self.changes |= dict.fromkeys(record.key for record in records)
 
 
 class Project:
-    """`setup` and `items` are replaced, never changed, and only once an edit is on disk."""
+    """Opens an existing folder. `contents` is replaced, and only once an edit is on disk."""
 
-    setup: Setup
-    items: dict[str, Item]
+    contents: Contents
+    undoable: Edit | None
+    redoable: Edit | None
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self.pixels = folder, PixelFolder(folder / "pixels")
-        self.lock = threading.RLock()
-        self.renamed: dict[str, str] = {}  # for uploads that began under a class's old name
-        self._seen_version = -1
-        with self._errors():
-            folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-            (folder / DATABASE).open("ab").close()
-            (folder / DATABASE).chmod(0o600)
-            self._db = sqlite3.connect(
-                folder / DATABASE, 30, isolation_level=None, check_same_thread=False
+        if not (folder / DATABASE).is_file():
+            raise StorageError("That project no longer exists.")
+        self.folder, self.pictures = folder, PictureFolder(folder / PICTURES)
+        self.awaited: Counter[str] = Counter()  # classes, by id, that imports are on their way to
+        self._database = Database(folder / DATABASE)
+        self._history, self._seen_version = History(self._database), -1
+        if not (version := self._database.pragma("user_version")):
+            raise StorageError(
+                f"This project's database is empty or damaged. Its pictures are untouched, in the "
+                f"folder {folder.name}/{PICTURES}. Open a saved file of it if you have one."
             )
-            version = self._db.execute("PRAGMA user_version").fetchone()[0]
-            if version > FORMAT_VERSION:
-                raise StorageError("This project was saved by a newer Fewsight. Please upgrade.")
-            self._db.executescript(_SCHEMA)
-            if not version:
-                setup = Setup(salt=secrets.token_hex(16)).model_dump_json()
-                self._db.execute("INSERT OR IGNORE INTO records VALUES (?, ?)", (_SETUP, setup))
-                self._db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+        if version > FORMAT_VERSION:
+            raise StorageError("This project was saved by a newer Fewsight. Please upgrade.")
+        self.descriptors = DescriptorFile(folder / "descriptors.sqlite")
+        if version == 1:
+            migrate_folder(self._database, self.descriptors)
         self.refresh()
 
-    def refresh(self) -> None:
-        """Take up what another process has saved."""
-        with self._errors():
-            version = self._db.execute("PRAGMA data_version").fetchone()[0]
-            if version != self._seen_version:
-                self.items = {}
-                self._adopt(dict(self._db.execute("SELECT key, value FROM records")))
-                self._seen_version = version
+    @classmethod
+    def create(cls, folder: Path, texts: Mapping[str, str] | None = None) -> "Project":
+        """With these records, or with two empty classes. There is nothing to undo."""
+        if texts is None:
+            texts = first_records(ProjectSettings(salt=new_id()), FIRST_CLASSES)
+        try:
+            folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        except OSError as error:
+            raise StorageError(f"A project can't be started: {error.strerror}.") from error
+        with closing(Database(folder / DATABASE)) as database, database.transaction():
+            database.run("CREATE TABLE records (key TEXT PRIMARY KEY, value TEXT NOT NULL)")
+            database.run(history.SCHEMA)
+            database.run_many("INSERT INTO records VALUES (?, ?)", list(texts.items()))
+            database.run(f"PRAGMA user_version = {FORMAT_VERSION}")
+        return cls(folder)
 
-    def item(self, item_id: str) -> Item:
-        if item_id not in self.items:
-            raise InputError("That image is no longer in the project.")
-        return self.items[item_id]
+    def refresh(self) -> bool:
+        """Takes up what another process has saved. True if there was any."""
+        with self._database.lock:
+            if (version := self._database.pragma("data_version")) == self._seen_version:
+                return False
+            self._records: dict[str, Record] = {}
+            self._damaged: dict[str, str] = {}
+            rows = self._database.run("SELECT key, value FROM records")
+            self._adopt({str(key): str(text) for key, text in rows})
+            self._seen_version = version
+            return True
 
-    def edit(
-        self,
-        description: str,
-        *,
-        setup: Setup | None = None,
-        put: Iterable[Item] = (),
-        remove: Iterable[str] = (),
-    ) -> None:
-        changes: dict[str, str | None] = dict.fromkeys(remove)
-        changes |= {item.id: item.model_dump_json() for item in put}
-        changes |= {_SETUP: setup.model_dump_json()} if setup else {}
-        with self.lock:
+    @contextmanager
+    def editing(self, description: str) -> Iterator[Draft]:
+        """What is read from the draft and what is written to it are one transaction."""
+        with self._database.lock:
             with self._transaction():
-                before = {
-                    key: self._one("SELECT value FROM records WHERE key = ?", key)
-                    for key in changes
+                yield (draft := Draft(self.contents, description))
+                texts = {
+                    key: record.model_dump_json() if record else None
+                    for key, record in draft.changes.items()
+                    if record != self._records.get(key) or key in self._damaged
                 }
-                if before == changes:
-                    return
-                self._write(changes)
-                step = self._db.execute(
-                    "INSERT INTO history VALUES (NULL, ?, ?)", (description, json.dumps(before))
-                ).lastrowid
-                self._db.execute("DELETE FROM history WHERE step <= ? - ?", (step, UNDO_STEPS))
-            self._adopt(changes)
+                if texts:
+                    self._history.add(draft.description, self._swap(texts))
+            if texts:
+                self._adopt(texts)
 
-    @property
-    def last_edit(self) -> str | None:
-        return self._one("SELECT description FROM history ORDER BY step DESC")
+    def undo(self, number: int | None = None) -> None:
+        """Given the number of the edit that the user was shown, it takes back no other."""
+        self._travel(False, number)
 
-    def undo(self) -> None:
-        with self.lock:
-            with self._transaction():
-                changes = json.loads(
-                    self._one("SELECT before FROM history ORDER BY step DESC") or "{}"
-                )
-                self._write(changes)
-                self._db.execute("DELETE FROM history WHERE step = (SELECT max(step) FROM history)")
-            self._adopt(changes)
+    def redo(self, number: int | None = None) -> None:
+        self._travel(True, number)
 
-    def get_descriptor(self, key: str) -> np.ndarray | None:
-        with self._errors():
-            row = self._db.execute("SELECT value FROM descriptors WHERE key = ?", (key,)).fetchone()
-        return np.frombuffer(row[0], "<f4") if row else None
+    def sample(self, contents: Contents, mark: Mark, with_case: bool = False) -> Sample:
+        image, (content_id, region) = contents.images[mark.image_id], contents.window_of(mark)
+        frames = image.frames if mark.slice is None else 1
+        return Sample(
+            content_id,
+            (image.height, image.width),
+            partial(self.pictures.frames, content_id, frames, image.name),
+            frames,
+            region,
+            contents.case_ids[image.id] | {image.id} if with_case else frozenset(),
+            contents.settings.salt,
+            partial(self.pictures.full_size, image.full, image.name) if image.full else None,
+        )
 
-    def put_descriptors(self, descriptors: dict[str, np.ndarray]) -> None:
-        rows = [(key, row.astype("<f4").tobytes()) for key, row in descriptors.items()]
-        with self._transaction():
-            self._db.executemany("INSERT OR IGNORE INTO descriptors VALUES (?, ?)", rows)
-
-    def descriptor_keys(self) -> list[str]:
-        """Each starts with its image's content id."""
-        with self._errors():
-            return [key for (key,) in self._db.execute("SELECT key FROM descriptors")]
-
-    def fingerprints(self) -> dict[str, str]:
-        with self._errors():
-            return dict(self._db.execute("SELECT model, value FROM fingerprints"))
-
-    def note_fingerprint(self, model: str, fingerprint: str) -> bool:
-        """True if the model's descriptors were made by other weights or another recipe."""
-        old = self.fingerprints().get(model)
-        if old != fingerprint:
-            with self._transaction():
-                self._db.execute("REPLACE INTO fingerprints VALUES (?, ?)", (model, fingerprint))
-                self._db.execute("DELETE FROM descriptors WHERE instr(key, ?)", (old,))
-        return old not in (None, fingerprint)
+    def damage(self) -> list[UnreadableError]:
+        """Damaged records, and the images whose pictures have been found damaged so far."""
+        contents, damaged = self.contents, self.pictures.damaged
+        spoilt = [i for i in contents.images.values() if damaged and damaged.intersection(i.files)]
+        return [*contents.set_aside.values(), *(UnreadableError(i.name, DAMAGED) for i in spoilt)]
 
     def sweep(self) -> None:
-        """Erase pictures and descriptors that neither the project nor its undo history needs."""
+        """Erases pictures and descriptors that neither the project nor its history names."""
         with self._transaction():
-            wanted = {item.content_id for item in self.items.values()}
-            for (before,) in self._db.execute("SELECT before FROM history"):
-                records = (
-                    value for key, value in json.loads(before).items() if value and key != _SETUP
-                )
-                wanted |= {json.loads(record)["content_id"] for record in records}
-            unwanted = [(key,) for key in self.descriptor_keys() if key[:32] not in wanted]
-            self._db.executemany("DELETE FROM descriptors WHERE key = ?", unwanted)
-            self.pixels.sweep(wanted, time.time() - 3600)  # newer ones may be part of an upload
+            if self.contents.set_aside:  # there is no telling what a damaged record named
+                return
+            rows = self._database.run("SELECT value FROM records")
+            texts = [*(text for (text,) in rows), *self._history.texts()]
+            wanted = {id for text in texts for id in re.findall("[0-9a-f]{32}", text)}
+            self.pictures.sweep(wanted)
+            self.descriptors.sweep(wanted)
 
     def close(self) -> None:
-        with self.lock:
-            self._db.close()
+        self._database.close()
+        self.descriptors.close()
 
     def delete(self) -> None:
-        with self._errors():
-            self.close()
-            shutil.rmtree(self.folder)
+        self.close()
+        delete_folder(self.folder)
 
-    def _write(self, changes: dict[str, str | None]) -> None:
-        for key, value in changes.items():
-            if value is None:
-                self._db.execute("DELETE FROM records WHERE key = ?", (key,))
-            else:
-                self._db.execute("REPLACE INTO records VALUES (?, ?)", (key, value))
+    def _travel(self, redo: bool, number: int | None) -> None:
+        with self._database.lock:
+            with self._transaction():
+                edit = self._history.next(redo)
+                if number is not None and (edit is None or edit.number != number):
+                    raise InputError("The project changed meanwhile, so nothing was done.")
+                if edit is None:
+                    return
+                if (texts := self._history.other_side(edit)) is None:
+                    self._history.forget_beyond(redo)
+                else:
+                    self._history.turn(edit, self._swap(texts))
+            self._adopt(texts or {})
+        if texts is None:
+            raise StorageError("The history is damaged from there on. The project is as it was.")
 
-    def _adopt(self, changes: dict[str, str | None]) -> None:
-        items = dict(self.items)
-        for key, value in changes.items():
-            if value is None:
-                items.pop(key, None)
-            elif key == _SETUP:
-                self.setup = Setup.model_validate_json(value)
-            else:
-                items[key] = Item.model_validate_json(value)
-        self.items = dict(sorted(items.items(), key=lambda pair: pair[1].order))
+    def _swap(self, texts: Texts) -> Texts:
+        """Writes these records, and gives those that they replace."""
+        before: Texts = {}
+        for key, text in texts.items():
+            rows = self._database.run("DELETE FROM records WHERE key = ? RETURNING value", key)
+            before[key] = str(rows[0][0]) if rows else None
+            if text is not None:
+                self._database.run("INSERT INTO records VALUES (?, ?)", key, text)
+        return before
 
-    def _one(self, query: str, *values: str) -> str | None:
-        with self._errors():
-            row = self._db.execute(query + " LIMIT 1", values).fetchone()
-        return row[0] if row else None
+    def _adopt(self, texts: Mapping[str, str | None]) -> None:
+        for key, text in texts.items():
+            self._records.pop(key, None)
+            self._damaged.pop(key, None)
+            if text is not None and (record := parse(key, text)):
+                self._records[key] = record
+            elif text is not None:
+                self._damaged[key] = text
+        self.contents = Contents.of(self._records, self._damaged)
+        self.undoable, self.redoable = self._history.next(False), self._history.next(True)
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:
-        with self._errors(), self._db:
-            self._db.execute("BEGIN IMMEDIATE")
+        with self._database.transaction():
             self.refresh()
             yield
 
-    @contextmanager
-    def _errors(self) -> Iterator[None]:
-        try:
-            with self.lock:
-                yield
-        except (sqlite3.Error, OSError) as error:
-            raise StorageError(
-                f"The project can't be read or saved: {error}. Nothing saved earlier was changed."
-            ) from error
+
+def first_records(settings: ProjectSettings, class_names: Iterable[str]) -> dict[str, str]:
+    classes = [Category(id=new_id(), order=n, name=name) for n, name in enumerate(class_names)]
+    records: list[Record] = [settings, *classes]
+    return {record.key: record.model_dump_json() for record in records}
 
 
-def peek(folder: Path) -> tuple[str, int]:
-    """A project's name and number of images, without loading it."""
-    query = """SELECT json_extract(value, '$.name'), (SELECT count(*) - 1 FROM records)
-               FROM records WHERE key = ?"""
+def delete_folder(folder: Path) -> None:
+    """Also for a project that can't be opened."""
     try:
-        with closing(sqlite3.connect(folder / DATABASE, 30)) as database:
-            return database.execute(query, (_SETUP,)).fetchone() or ("", 0)
-    except sqlite3.Error:
-        return "Damaged project", 0
+        shutil.rmtree(folder)
+    except FileNotFoundError:
+        pass
+    except OSError as error:
+        raise StorageError(f"The project can't be deleted: {error.strerror}.") from error
+
+
+def peek(folder: Path) -> tuple[str, int] | None:
+    """A project's name and number of images, in either format. None if it can't be opened."""
+    name = """SELECT json_extract(value, '$.name') FROM records
+              WHERE key IN ('settings', 'setup') AND json_valid(value)"""
+    count = "SELECT count(*) FROM records WHERE key GLOB 'image:*' OR length(key) = 32"
+    address = f"{(folder / DATABASE).absolute().as_uri()}?mode=rw"
+    with suppress(sqlite3.Error), closing(sqlite3.connect(address, 30, uri=True)) as database:
+        found = database.execute(name).fetchone() or ("Untitled",)
+        return str(found[0]), database.execute(count).fetchone()[0]
+    return None

@@ -9,11 +9,12 @@ import numpy as np
 import torch
 
 from core.data.atomic import replacing
-from core.data.collection import Entry, at_most, open_collection
+from core.data.collection import at_most, open_collection
+from core.data.entry import Entry
 from core.data.parallel import Progress, in_threads
 from core.data.sample import squares, stretch
 from core.encoders.saliency import SaliencyDetector
-from core.encoders.settings import Settings
+from core.encoders.training_settings import TrainingSettings
 from core.errors import InputError, UnreadableError
 
 
@@ -30,7 +31,7 @@ class Dataset:
 def prepare(
     source: Path,
     target: Path,
-    settings: Settings,
+    settings: TrainingSettings,
     detector: SaliencyDetector | None,
     progress: Progress,
 ) -> list[UnreadableError]:

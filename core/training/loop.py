@@ -23,10 +23,11 @@ from core.devices import choose_device, half_precision
 from core.encoders.checkpoints import BaseSet, Checkpoint, Network, build_network, save_checkpoint
 from core.encoders.descriptors import join_parts
 from core.encoders.saliency import shared_detector
-from core.encoders.settings import Settings
+from core.encoders.training_settings import TrainingSettings
 from core.errors import InputError, UnreadableError
-from core.heads.base import Examples
-from core.heads.prototypes import PrototypeHead
+from core.stages.heads.prototypes import PrototypeHead
+from core.stages.learner import Learner
+from core.stages.support import SupportSet
 from core.training import dataset
 from core.training.augmentation import augment
 from core.training.dataset import Dataset
@@ -53,7 +54,7 @@ class Observer:
 def train(
     data: Path,
     out: Path,
-    settings: Settings,
+    settings: TrainingSettings,
     *,
     validation: Path | None = None,
     device: str = "auto",
@@ -104,7 +105,11 @@ def _processes(device: torch.device) -> Iterator[tuple[int, torch.device]]:
 
 
 def _prepare(
-    sources: dict[str, Path], folder: Path, settings: Settings, device: str, observer: Observer
+    sources: dict[str, Path],
+    folder: Path,
+    settings: TrainingSettings,
+    device: str,
+    observer: Observer,
 ) -> str | None:
     """Decodes the images. Returns the version of the saliency detector, if one made masks."""
     claim_folder(folder, settings, list(sources.values()))
@@ -191,14 +196,14 @@ def _validate(network: Network, data: Dataset) -> dict[str, float]:
     rows = torch.arange(len(data.labels))
     parts = _parts(network, data, rows)
     descriptors = join_parts({name: parts[name] for name in network.feature})[:, None]
-    examples = Examples(descriptors, data.labels, tuple(data.names), rows, (descriptors.shape[2],))
+    support = SupportSet(descriptors, data.labels, tuple(data.names), rows, (descriptors.shape[2],))
     ways = min(5, len(data.names))
     return {
         f"validation_{shots}_shot": episode_accuracy(
-            examples, PrototypeHead(), shots, ways, 200
+            support, Learner(PrototypeHead()), shots, ways, 200
         ).mean
         for shots in (1, 5)
-        if shots < examples.counts.min()
+        if shots < support.counts.min()
     }
 
 

@@ -11,14 +11,14 @@ from torch.optim import Optimizer
 
 from core.data.atomic import replacing
 from core.encoders.checkpoints import Network
-from core.encoders.settings import Settings
+from core.encoders.training_settings import TrainingSettings
 from core.errors import InputError, ModelError
 
 # The name in the file of each thing that an optimiser remembers about a parameter.
 _SLOTS = {"momentum_buffer": "momentum", "exp_avg": "mean", "exp_avg_sq": "square", "step": "count"}
 
 
-def claim_folder(folder: Path, settings: Settings, sources: list[Path]) -> None:
+def claim_folder(folder: Path, settings: TrainingSettings, sources: list[Path]) -> None:
     """Refuses to carry on another run's work as if it were this one's."""
     plan: dict[str, Any] = {
         "settings": asdict(settings),
@@ -26,7 +26,7 @@ def claim_folder(folder: Path, settings: Settings, sources: list[Path]) -> None:
     }
     record = folder / "plan.json"
     earlier = json.loads(record.read_text()) if record.exists() else plan
-    if (Settings(**earlier["settings"]), earlier["data"]) != (settings, plan["data"]):
+    if (TrainingSettings(**earlier["settings"]), earlier["data"]) != (settings, plan["data"]):
         raise InputError(
             f"{folder} holds an unfinished run with other settings or data. "
             "Repeat its command, choose another --out, or delete that folder."

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -16,20 +16,26 @@ from demo.commands.options import Device, Feature, Head, Model, PatientPattern, 
 from demo.commands.terminal import Advance, console, progress_bars, report_skipped
 
 if TYPE_CHECKING:
-    from core.classifier import FewShotClassifier
-    from core.data.collection import Entry
-    from demo.results_table import Result
+    from core.classifier import Classifier
+    from core.data.entry import Entry
+    from core.projects.results import Result
 
 
 def classify(
     examples: Annotated[
         Path,
-        Argument(help="A folder or ZIP of class folders, a CSV of labels, or a .fewsight file."),
+        Argument(
+            help="A folder or ZIP of class folders, a table of labels, a .fewsight file, "
+            "or a saved classifier."
+        ),
     ],
     queries: Annotated[
         list[Path] | None, Argument(help="Files, folders or ZIPs. A project can use its own.")
     ] = None,
     out: Annotated[Path | None, Option(help="The CSV to write. By default it is printed.")] = None,
+    save: Annotated[
+        Path | None, Option(help="Save the classifier, without images or names, to this file.")
+    ] = None,
     model: Model = None,
     head: Head = None,
     feature: Feature = None,
@@ -43,101 +49,112 @@ def classify(
 ) -> None:
     """Label images from a few examples, and say which answers not to believe."""
     from core.data.collection import open_collection
-    from core.projects.portable import is_project_file
+    from core.data.file_kinds import own_kind
     from demo.results_table import write_results
 
     chosen = {"model": model, "head": head, "feature": feature, "words": words, "device": device}
     options = {name: value for name, value in chosen.items() if value}
-    from_project = is_project_file(examples)
-    if out and out.resolve() in {path.resolve() for path in (examples, *(queries or ()))}:
-        raise InputError(f"{out} is one of the inputs. Choose another --out.")
+    kind, taken = own_kind(examples), {path.resolve() for path in (examples, *(queries or ()))}
+    for option, target in {"--out": out, "--save": save}.items():
+        if target and target.resolve() in taken:
+            raise InputError(f"{target} is one of the inputs or outputs. Choose another {option}.")
+        taken |= {target.resolve()} if target else set()
     if include_base and not queries:
         raise InputError("With --include-base, name the images to classify.")
     with ExitStack() as stack:
         asked = stack.enter_context(open_collection(*(queries or ()), labelled=False))
         for error in asked.skipped:
             report_skipped(error)
-        if not asked.entries and (queries or not from_project):
+        if not asked.entries and (queries or not (kind == "project" or save)):
             raise InputError("There are no images to classify. Name some files, folders or ZIPs.")
-        advance = stack.enter_context(progress_bars())
-        if from_project:
+        advance, own = stack.enter_context(progress_bars()), list["Result"]()
+        if kind == "project":
             classifier, own = _from_project(
                 examples, options, patient_pattern, not queries, advance
             )
+        elif kind == "classifier":
+            classifier = _from_file(examples, options)
         else:
-            classifier, own = (
-                _from_collection(examples, options, patient_pattern, stack, advance),
-                [],
-            )
-        results = own or _results(classifier, asked.entries, include_base, advance)
-        outcomes: Counter[str] = Counter()
-        write_results(
-            _counted(results, outcomes), classifier.classes_, out or sys.stdout, include_base
-        )
-    console.print(", ".join(f"{outcome}: {count}" for outcome, count in outcomes.most_common()))
+            classifier = _from_collection(examples, options, patient_pattern, stack, advance)
+        if save:
+            classifier.save(save)
+        if queries or own or not save:
+            results = own or _results(classifier, asked.entries, include_base, advance)
+            counted = _counted(results, outcomes := Counter[Any]())
+            write_results(counted, classifier.fitted.classes, out or sys.stdout, include_base)
+            console.print(", ".join(f"{name}: {count}" for name, count in outcomes.most_common()))
     console.print(f"Self-check: {classifier.self_check().verdict}")
 
 
 def _from_collection(
     source: Path, options: dict[str, Any], pattern: str | None, stack: ExitStack, advance: Advance
-) -> FewShotClassifier:
-    from core.classifier import FewShotClassifier, views_for
+) -> Classifier:
+    from core.arguments import ordered_classes
+    from core.classifier import Classifier, views_for
     from core.data.collection import open_collection
-    from core.teaching import ordered_classes
     from demo.commands.labelled import describe_readable
 
     collection = stack.enter_context(open_collection(source, patient_pattern=pattern))
     for error in collection.skipped:
         report_skipped(error)
-    entries, classifier = collection.entries, FewShotClassifier(**options)
+    entries, classifier = collection.entries, Classifier(**options)
     ordered_classes([entry.label for entry in entries])
     described, labels = describe_readable(classifier, entries, views_for(len(entries)), advance)
     ordered_classes(labels)
     return classifier.fit([item.sample for item in described], labels)
 
 
+def _from_file(path: Path, options: dict[str, Any]) -> Classifier:
+    from core.classifier import Classifier
+
+    if fixed := sorted(options.keys() & {"head", "feature", "words"}):
+        raise InputError(f"A saved classifier is fitted already, so --{fixed[0]} can't change it.")
+    return Classifier.load(path, **options)
+
+
 def _from_project(
     path: Path, options: dict[str, Any], pattern: str | None, own_queries: bool, advance: Advance
-) -> tuple[FewShotClassifier, list[Result]]:
-    from core.projects.analysis import open_analysis
-    from core.projects.edits import change_setup, remove_items
-    from demo.results_table import project_results
+) -> tuple[Classifier, list[Result]]:
+    from core.projects import edits
+    from core.projects.portable import open_copy
+    from core.projects.results import ProjectResults
 
-    analysis = open_analysis(path, **options)
+    project = open_copy(path)
+    if not project.contents.can_classify:
+        raise InputError(f"{path.name} needs examples of at least two classes.")
     if pattern:
-        change_setup(analysis.project, patient_pattern=pattern)
+        edits.change_settings(project, patient_pattern=pattern)
     if not own_queries:
-        remove_items(analysis.project, [item.id for item in analysis.queries if not item.reviewed])
-    for step in analysis.catch_up():
+        edits.clear(project, "query")
+    results = ProjectResults(project, **options)
+    for step in results.catch_up():
         if step.total:
             advance(step.stage, step.done, step.total)
-    if analysis.lesson is None:
-        raise InputError(f"{path.name} needs examples of at least two classes.")
-    for notice in analysis.take_notices():
-        console.print(notice)
-    return analysis.lesson.classifier, project_results(analysis) if own_queries else []
+    for message in (*results.notices, *project.damage()):
+        console.print(str(message), style="yellow")
+    rows = [row for row in results.rows(project.contents) if row.outcome]
+    return results.fit_now().classifier, rows
 
 
 def _results(
-    classifier: FewShotClassifier, entries: list[Entry], include_base: bool, advance: Advance
+    classifier: Classifier, entries: list[Entry], include_base: bool, advance: Advance
 ) -> Iterator[Result]:
     from core.prediction import Prediction
-    from demo.results_table import Result
+    from core.projects.results import Result
 
-    for done, (entry, answer) in enumerate(
-        zip(entries, classifier.stream(entries), strict=True), 1
-    ):
+    answers = zip(entries, classifier.stream(entries), strict=True)
+    for done, (entry, answer) in enumerate(answers, 1):
         if isinstance(answer, Prediction):
             with_base = str(classifier.predict_with_base([entry])[0]) if include_base else None
-            yield Result(entry.name, answer, label_with_base=with_base)
+            yield Result(entry.name, answer, frames=answer.frames, label_with_base=with_base)
         else:
             report_skipped(answer)
         advance("Classifying", done, len(entries))
 
 
-def _counted(results: Iterator[Result] | list[Result], outcomes: Counter[str]) -> Iterator[Result]:
+def _counted(results: Iterable[Result], outcomes: Counter[Any]) -> Iterator[Result]:
     for result in results:
-        outcomes[result.person_label or result.prediction.outcome] += 1
+        outcomes[result.outcome] += 1
         yield result
     if not outcomes:
         raise InputError("There was no readable image to classify.")

@@ -16,8 +16,8 @@ from demo.commands.options import Device, Feature, Head, Model, PatientPattern, 
 from demo.commands.terminal import Advance, progress_bars, report_skipped
 
 if TYPE_CHECKING:
-    from core.classifier import FewShotClassifier
-    from core.teaching import Teaching
+    from core.classifier import Classifier
+    from core.labelled import LabelledSet
 
 _KNOWLEDGE = "Knowledge head"
 
@@ -55,8 +55,8 @@ def evaluate(
     """Measure few-shot accuracy (%), with 95% intervals. Patients are kept apart."""
     from core.assess.episodes import episode_accuracy
     from core.assess.large_scale import large_scale_accuracy, split_classes, with_base_first
-    from core.classifier import FewShotClassifier, views_for
-    from core.heads.knowledge import ALPHA, KnowledgeSettings
+    from core.classifier import Classifier, views_for
+    from core.stages.heads.knowledge import ALPHA, KnowledgeSettings
 
     large = protocol == "large-scale"
     counts = _counts(shots or ("1,2,5,10,20" if large else "1,5"))
@@ -64,25 +64,25 @@ def evaluate(
     knowledge = KnowledgeSettings(
         ALPHA if alpha is None else alpha, semantic_weight, imbalance_weight
     )
-    classifier = FewShotClassifier(
+    classifier = Classifier(
         model or "default", device, head=head, feature=feature, words=words, knowledge=knowledge
     )
     results: dict[int, dict[str, Any]] = {}
     with progress_bars() as advance:
         load = partial(_load, classifier, patient_pattern, per_class, seed, advance)
-        teaching = load(data, None if large else (min(counts), ways))
-        examples, scorer = teaching.examples, classifier.new_head(teaching)
+        labelled = load(data, None if large else (min(counts), ways))
+        examples, learner = labelled.support, classifier.learner(labelled.parts)
         if large:
-            classifier.feature = "+".join(teaching.feature)
+            classifier.feature = "+".join(labelled.parts.names)
             examples, is_base = (
-                with_base_first(load(base, None).examples, examples)
+                with_base_first(load(base, None).support, examples)
                 if base
                 else split_classes(examples, seed)
             )
         for done, count in enumerate(counts, 1):
             if large:
                 results[count] = vars(
-                    large_scale_accuracy(examples, is_base, scorer, count, rounds, seed)
+                    large_scale_accuracy(examples, is_base, learner, count, rounds, seed)
                 )
                 advance("Large scale", done, len(counts))
             else:
@@ -90,16 +90,16 @@ def evaluate(
                 progress = partial(advance, f"{count}-shot episodes")
                 results[count] = {
                     "accuracy": episode_accuracy(
-                        viewed, scorer, count, ways, rounds, seed, progress
+                        viewed, learner, count, ways, rounds, seed, progress
                     )
                 }
     summary = {
         "model": model,
         "head": head or classifier.encoder.head,
-        "feature": "+".join(teaching.feature),
+        "feature": "+".join(labelled.parts.names),
         "protocol": protocol,
         "images": len(examples.labels),
-        "groups": len(examples.groups.unique()),
+        "groups": len(examples.cases.unique()),
         "ways": len(examples.names) if large or not ways else ways,
         "episodes": rounds,
         "seed": seed,
@@ -115,18 +115,18 @@ def _counts(text: str) -> list[int]:
 
 
 def _load(
-    classifier: FewShotClassifier,
+    classifier: Classifier,
     pattern: str | None,
     per_class: int,
     seed: int,
     advance: Advance,
     source: Path,
     episode: tuple[int, int | None] | None,
-) -> Teaching:
+) -> LabelledSet:
     """Encoded with the views that the smallest episode, of (shots, ways), would be given."""
+    from core.arguments import ordered_classes
     from core.classifier import views_for
     from core.data.collection import at_most, open_collection
-    from core.teaching import ordered_classes
     from demo.commands.labelled import describe_readable
 
     with open_collection(source, patient_pattern=pattern) as collection:
@@ -137,7 +137,7 @@ def _load(
         )
         classes = ordered_classes([entry.label for entry in entries])
         views = views_for(episode[0] * (episode[1] or len(classes))) if episode else 1
-        return classifier.teaching(*describe_readable(classifier, entries, views, advance))
+        return classifier.labelled(*describe_readable(classifier, entries, views, advance))
 
 
 def _print(summary: dict[str, Any], results: dict[int, dict[str, Any]], as_json: bool) -> None:

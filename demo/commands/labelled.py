@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from core.classifier import FewShotClassifier
-from core.data.collection import Entry
+from core.classifier import Classifier
+from core.data.entry import Entry
 from core.encoders.pipeline import Described
 from demo.commands.terminal import Advance, report_skipped
 
 
 def describe_readable(
-    classifier: FewShotClassifier,
+    classifier: Classifier,
     entries: Sequence[Entry],
     views: int,
     advance: Advance,

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from core.catalogue import HEADS, MODELS
+from core.registry import HEADS, MODELS
 
 
 def _use_weights(folder: Path | None) -> None:

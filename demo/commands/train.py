@@ -60,15 +60,15 @@ def train(
     weights: Weights = None,
 ) -> None:
     """Train one of the papers' models on your own base classes. Run it again to resume."""
-    from core.data.sample import CLIP_FRAMES
-    from core.encoders.settings import LEARNING_RATES, Settings
+    from core.data.decoded import CLIP_FRAMES
+    from core.encoders.training_settings import LEARNING_RATES, TrainingSettings
     from core.errors import InputError
     from core.training import loop
     from core.training.dataset import holds_clips
 
     if out.exists():
         raise InputError(f"{out} exists already. Choose another --out, or delete it.")
-    settings = Settings(
+    settings = TrainingSettings(
         method=method,
         architecture=architecture,
         width=width,

@@ -114,7 +114,7 @@ def test_patients_come_from_dicom_tables_and_names_alike(tmp_path):
         "file,label,patient\none,a,\ntwo.png,a,p77\nP77_three,b,\nP78_four,b,"
     )
     with open_collection(tmp_path, patient_pattern=r"^(P\d+)") as found:
-        groups = {entry.name: entry.read().group for entry in found.entries}
+        groups = {entry.name: entry.read().case_ids for entry in found.entries}
     assert groups["one"] == groups["two.png"] == groups["P77_three.png"] != groups["P78_four.png"]
 
 

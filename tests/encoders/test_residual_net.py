@@ -9,7 +9,7 @@ from torch.testing import assert_close
 
 from core.encoders import residual_net as paper
 from core.encoders.convnets import ARCHITECTURES, ConvNet
-from core.encoders.settings import Settings
+from core.encoders.training_settings import TrainingSettings
 from core.heads.base import Examples
 from core.heads.prototypes import PrototypeHead
 from core.training.objectives import prediction_loss, reconstruction_loss, residual_losses
@@ -25,9 +25,9 @@ def test_eq2_scales_cosines_to_absolute_weights():
     assert_close(
         paper.cosine_logits(tensor([[3.0, 4]]), tensor([[2.0, 0], [0, 5]])), tensor([[9.6, 12.8]])
     )
-    assert (paper.ResidualNet(Settings("residual", width=4), 3).prototypes >= 0).all()
+    assert (paper.ResidualNet(TrainingSettings("residual", width=4), 3).prototypes >= 0).all()
     assert (
-        paper.ResidualNet(Settings("residual", width=4, absolute=False), 3).prototypes < 0
+        paper.ResidualNet(TrainingSettings("residual", width=4, absolute=False), 3).prototypes < 0
     ).any()
 
 
@@ -78,7 +78,7 @@ def test_eq10_and_each_term_can_be_switched_off():
     pixels, labels = torch.rand(4, 3, 32, 32), tensor([0, 1, 2, 0])
     for recon, mid in [(0.3, 2.0), (0, 0)]:
         network = paper.ResidualNet(
-            Settings("residual", width=4, recon_weight=recon, mid_weight=mid), 3
+            TrainingSettings("residual", width=4, recon_weight=recon, mid_weight=mid), 3
         )
         loss = residual_losses(network, pixels, labels)
         assert_close(
@@ -88,7 +88,7 @@ def test_eq10_and_each_term_can_be_switched_off():
 
 @pytest.mark.parametrize(("ease_in", "share"), [(False, 1), (True, 0.5)])
 def test_halfway_through_a_run_eased_terms_weigh_half(ease_in, share):
-    network = paper.ResidualNet(Settings("residual", width=4, ease_in=ease_in), 3)
+    network = paper.ResidualNet(TrainingSettings("residual", width=4, ease_in=ease_in), 3)
     loss = residual_losses(network, torch.rand(4, 3, 32, 32), tensor([0, 1, 2, 0]), done=0.5)
     extra = 0.1 * loss["recon"] + 2 * loss["mid"]
     assert_close(loss["total"], loss["classification"] + share * extra)

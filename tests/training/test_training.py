@@ -10,13 +10,13 @@ import torch
 
 from core import FewShotClassifier, FewsightError
 from core.encoders.checkpoints import load_checkpoint
-from core.encoders.settings import Settings
+from core.encoders.training_settings import TrainingSettings
 from core.training.augmentation import augment
 from core.training.dataset import holds_clips
 from core.training.loop import Observer, train
 from tests.pictures import CELLS, TEXTURES
 
-TINY = Settings("residual", width=8, size=32, crop=32, epochs=4, batch_size=12, learning_rate=0.05)
+TINY = TrainingSettings("residual", width=8, size=32, crop=32, epochs=4, batch_size=12, learning_rate=0.05)
 MUON = replace(TINY, optimiser="muon", learning_rate=0.012)
 
 

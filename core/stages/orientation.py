@@ -1,56 +1,76 @@
-"""Whether classes differ by side or orientation, in which case turned views would mislead."""
+"""The second stage: whether classes differ by side or turn, when turned views would mislead."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from core.heads.base import Examples, class_means
-from core.heads.scaling import Scaling
+from core.stages.scaling import Scaling
+from core.stages.support import SupportSet, class_means
 
 _EVIDENCE = 1.95  # in standard scores, for one pair of classes
 _CLOSER = 0.5
 _ENOUGH_TO_JUDGE = 1000  # examples
 
 
-def trusted(examples: Examples) -> Examples:
-    """The examples to learn from.
+@dataclass(frozen=True)
+class Orientation:
+    """Drops the layout part, which comes last, where the classes have no use for it."""
+
+    columns: int
+
+    def __call__(self, features: Tensor) -> Tensor:
+        return features[..., : self.columns]
+
+
+def orient(support: SupportSet) -> tuple[Orientation, SupportSet]:
+    """The fitted stage, and the support set for the next to learn from.
 
     Usually turned views keep their class, and the layout part is left out. If a turn carries one
     class onto another, the layout part stays and the turned views become examples of the other
     class. A project too large to have both flips keeps its layout part, and no turned view, if
     that part helps to classify its own examples.
     """
-    if not examples.has_layout:
-        return examples
-    turns = [view for view, turned in enumerate(examples.turned) if turned]
-    swaps = swapped_classes(examples, turns[:3]) if turns else {}
-    if not swaps and (len(turns) >= 2 or not _layout_helps(examples)):
-        placeless = examples.descriptors[..., : -examples.widths[-1]]
-        return replace(examples, descriptors=placeless, widths=examples.widths[:-1])
-    upright = examples.descriptors[:, ~torch.tensor(examples.turned)]
-    descriptors, labels, groups = [upright], [examples.labels], [examples.groups]
+    if support.has_layout:
+        turns = [view for view, turned in enumerate(support.turned) if turned]
+        swaps = swapped_classes(support, turns[:3]) if turns else {}
+        keep = swaps or (len(turns) < 2 and _layout_helps(support))
+        support = _with_swaps(support, swaps) if keep else without_layout(support)
+    return Orientation(support.descriptors.shape[2]), support
+
+
+def without_layout(support: SupportSet) -> SupportSet:
+    if not support.has_layout:
+        return support
+    placeless = support.descriptors[..., : -support.widths[-1]]
+    return replace(support, descriptors=placeless, widths=support.widths[:-1], has_layout=False)
+
+
+def _with_swaps(support: SupportSet, swaps: dict[int, Tensor]) -> SupportSet:
+    upright = support.descriptors[:, ~torch.tensor(support.turned)]
+    descriptors, labels, cases = [upright], [support.labels], [support.cases]
     for view, partners in swaps.items():
-        rows = partners[examples.labels] >= 0
-        change = examples.descriptors[rows, view] - examples.originals[rows]
+        rows = partners[support.labels] >= 0
+        change = support.descriptors[rows, view] - support.originals[rows]
         descriptors.append(upright[rows] + change[:, None])
-        labels.append(partners[examples.labels[rows]])
-        groups.append(examples.groups[rows])
+        labels.append(partners[support.labels[rows]])
+        cases.append(support.cases[rows])
     return replace(
-        examples,
+        support,
         descriptors=torch.cat(descriptors),
         labels=torch.cat(labels),
-        groups=torch.cat(groups),
+        cases=torch.cat(cases),
+        turned=(False,) * upright.shape[1],
     )
 
 
-def swapped_classes(examples: Examples, turns: list[int]) -> dict[int, Tensor]:
+def swapped_classes(support: SupportSet, turns: list[int]) -> dict[int, Tensor]:
     """For each view that swaps classes, the class that each becomes, or -1."""
-    labels, classes = examples.labels, len(examples.names)
+    labels, classes = support.labels, len(support.names)
     some = replace(
-        examples, descriptors=examples.descriptors.index_select(1, torch.tensor([0, *turns]))
+        support, descriptors=support.descriptors.index_select(1, torch.tensor([0, *turns]))
     )
     scaled = Scaling.of(some)(some.descriptors).transpose(0, 1)
     original, turned = scaled[0], scaled[1:]
@@ -59,12 +79,12 @@ def swapped_classes(examples: Examples, turns: list[int]) -> dict[int, Tensor]:
     apart = _distances(means, means).fill_diagonal_(0)
     needed = _EVIDENCE + 0.45 * math.log(math.comb(classes, 2))
     # What a turn changes must tell two classes apart, and what no turn changes must not.
-    changes = changed.flatten(0, 1)[:, : -examples.widths[-1]]
-    kept = original[:, : -examples.widths[-1]]
+    changes = changed.flatten(0, 1)[:, : -support.widths[-1]]
+    kept = original[:, : -support.widths[-1]]
     gram = changes @ changes.T + 0.1 * torch.eye(len(changes))
     kept = kept - torch.linalg.solve(gram, changes @ kept.T).T @ changes
-    otherwise = _separation(kept - kept.mean(0), examples, 1).relu()
-    evidence = _separation(changed, examples, 0) - otherwise
+    otherwise = _separation(kept - kept.mean(0), support, 1).relu()
+    evidence = _separation(changed, support, 0) - otherwise
     # With one example there is nothing to hold out, but a plain mirror image still shows.
     miss = _distances(torch.stack([class_means(other, labels, classes) for other in turned]), means)
     miss = miss.where((evidence > needed) | (miss < _CLOSER * apart), torch.inf)
@@ -77,16 +97,16 @@ def swapped_classes(examples: Examples, turns: list[int]) -> dict[int, Tensor]:
     }
 
 
-def _layout_helps(examples: Examples) -> bool:
+def _layout_helps(support: SupportSet) -> bool:
     """Whether, alone or with the rest, it puts more examples nearest the others of their class."""
-    plain, counts = examples.first_views(1), examples.counts
-    ranks = examples.groups.unique(return_inverse=True)[1]
+    plain, counts = support.first_views(1), support.counts
+    ranks = support.cases.unique(return_inverse=True)[1]
     judged = ranks % (1 + len(ranks) // _ENOUGH_TO_JUDGE) == 0
-    labels = examples.labels[judged]
+    labels = support.labels[judged]
     own = (torch.arange(len(labels)), labels)
 
     def held_out(part: Tensor) -> Tensor:
-        scores = part[judged] @ class_means(part, examples.labels, len(counts)).T
+        scores = part[judged] @ class_means(part, support.labels, len(counts)).T
         itself = part[judged].square().sum(1)
         scores[own] += (scores[own] - itself) / (counts[labels] - 1).clamp_min(1)
         return scores
@@ -95,7 +115,7 @@ def _layout_helps(examples: Examples) -> bool:
         return float(((scores.argmax(1) == labels) / counts[labels]).sum())
 
     rows = Scaling.of(plain)(plain.originals)
-    rest, layout = map(held_out, rows.tensor_split([-examples.widths[-1]], 1))
+    rest, layout = map(held_out, rows.tensor_split([-support.widths[-1]], 1))
     return max(right(layout), right(rest + layout)) > right(rest)
 
 
@@ -103,12 +123,12 @@ def _distances(first: Tensor, second: Tensor) -> Tensor:
     return torch.cdist(first, second, compute_mode="use_mm_for_euclid_dist")
 
 
-def _separation(rows: Tensor, examples: Examples, intercept: float) -> Tensor:
+def _separation(rows: Tensor, support: SupportSet, intercept: float) -> Tensor:
     """A standard score for leave-one-out ridge regression on each pair of classes.
 
-    (..., examples, dimensions) to (..., classes, classes).
+    (..., support, dimensions) to (..., classes, classes).
     """
-    unit, members = normalize(rows, dim=-1), torch.eye(len(examples.names))[examples.labels]
+    unit, members = normalize(rows, dim=-1), torch.eye(len(support.names))[support.labels]
     inverse = torch.linalg.inv(unit @ unit.mT + intercept + 0.3 * torch.eye(len(members)))
     predicted = members - inverse @ members / inverse.diagonal(0, -2, -1)[..., None]
     margins = (predicted * members).sum(-1, keepdim=True) - predicted

@@ -10,7 +10,7 @@ LEARNING_RATES = {"sgd": 0.2, "muon": 0.012}  # each optimiser's usual peak
 
 
 @dataclass(frozen=True)
-class Settings:
+class TrainingSettings:
     method: str
     architecture: str = "resnet10"
     width: int = 64  # channels of the first block

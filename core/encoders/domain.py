@@ -5,10 +5,6 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from core.encoders.base import Encoder
-from core.encoders.convnets import BLOCKS
-from core.encoders.descriptors import select_parts
-
 DISTANT_FROM = 1.7
 
 
@@ -19,19 +15,6 @@ class DomainDistance:
     @property
     def distant(self) -> bool:
         return self.value >= DISTANT_FROM
-
-
-def domain_distance(encoder: Encoder, descriptors: Tensor) -> DomainDistance:
-    """For an encoder that keeps a sample of its base domain.
-
-    It goes by the first block, which sees style rather than subject.
-    """
-    assert encoder.base is not None
-    own, base = (
-        select_parts(rows, encoder.widths, BLOCKS[:1])
-        for rows in (descriptors, encoder.base.descriptors)
-    )
-    return DomainDistance(proxy_a_distance(own, base, encoder.style_directions))
 
 
 def proxy_a_distance(own: Tensor, base: Tensor, count: int) -> float:
@@ -46,8 +29,8 @@ def proxy_a_distance(own: Tensor, base: Tensor, count: int) -> float:
     variances, directions = torch.linalg.eigh(torch.cov(base.T))
     whiten = directions[:, -count:] / variances[-count:].clamp_min(1e-10).sqrt()
     own, base = (own - centre) @ whiten, (base - centre) @ whiten
-    own, hands = own[own[:, 0].argsort()], max(1, round(len(own) / 10))
-    error = torch.stack([_error(own[start::hands], base) for start in range(hands)]).mean()
+    own, batches = own[own[:, 0].argsort()], max(1, round(len(own) / 10))
+    error = torch.stack([_error(own[start::batches], base) for start in range(batches)]).mean()
     return max(0.0, 2 * (1 - 2 * float(error)))
 
 

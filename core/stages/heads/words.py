@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from core.assets import ASSETS
+from core.encoders.imagenet_names import spoken_name
 from core.errors import ModelError
 
 DEFAULT_VECTORS = ASSETS / "words" / "wordnet.bin"
@@ -15,27 +16,6 @@ DEFAULT_VECTORS = ASSETS / "words" / "wordnet.bin"
 # Words that say nothing about what a class looks like.
 _FILLER = {"class", "group", "type", "category", "label", "set", "kind", "grade", "stage", "new",
            "other", "the", "and", "of", "with", "in", "non", "no", "not"}  # fmt: skip
-
-
-def spoken_name(name: str) -> str:
-    """ImageNet's folders are named like n01532829; this gives "house finch, linnet, ..."."""
-    if not re.fullmatch(r"n\d{8}", name):
-        return name
-    try:
-        return str(_imagenet().label_name_to_description(name))
-    except KeyError:
-        return name
-
-
-def short_name(name: str) -> str:
-    return name if (spoken := spoken_name(name)) == name else spoken.split(",")[0]
-
-
-@cache
-def _imagenet() -> Any:
-    from timm.data import ImageNetInfo
-
-    return ImageNetInfo()
 
 
 class WordVectors:

@@ -1,4 +1,4 @@
-"""Putting a descriptor's parts on an equal footing."""
+"""The third stage: putting a descriptor's parts on an equal footing."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from core.heads.base import Examples, class_means
+from core.stages.support import SupportSet, class_means
 
 _NOISE_FLOOR = 0.3  # as a share of the part's mean
 
@@ -19,11 +19,11 @@ class Scaling:
     scale: Tensor
 
     @classmethod
-    def of(cls, examples: Examples, whiten: bool = False) -> "Scaling":
+    def of(cls, support: SupportSet, whiten: bool = False) -> "Scaling":
         """To `whiten` is to play down, within each part, the columns that views change most."""
-        rows, widths = examples.descriptors, examples.widths
+        rows, widths = support.descriptors, support.widths
         means = rows.mean(1)
-        centre = class_means(means, examples.labels, len(examples.names)).mean(0)
+        centre = class_means(means, support.labels, len(support.names)).mean(0)
         noise = (rows - means[:, None]).square_().flatten(0, 1).mean(0)
         variance = noise + (means - centre).square_().mean(0)
         gain = torch.ones_like(noise)
@@ -34,10 +34,14 @@ class Scaling:
         spread = _part_means(gain * variance, widths).clamp_min(1e-9)
         return cls(centre, (gain * length / spread).sqrt())
 
-    def __call__(self, descriptors: Tensor) -> Tensor:
-        """Columns past those fitted, which the head chose to leave out, are dropped."""
-        scaled = (descriptors[..., : len(self.centre)] - self.centre).mul_(self.scale)
-        return normalize(scaled, dim=-1)
+    @classmethod
+    def to_unit_length(cls, support: SupportSet) -> "Scaling":
+        """Normalises, and nothing more."""
+        columns = support.descriptors.shape[2]
+        return cls(torch.zeros(columns), torch.ones(columns))
+
+    def __call__(self, features: Tensor) -> Tensor:
+        return normalize((features - self.centre).mul_(self.scale), dim=-1)
 
 
 def _part_means(columns: Tensor, widths: tuple[int, ...]) -> Tensor:

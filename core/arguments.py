@@ -1,0 +1,51 @@
+"""Images, labels and groups as callers give them, checked and made plain."""
+
+import os
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from core.data.sample import Sample
+from core.errors import InputError
+
+
+def image_list(images: Any) -> list[Any]:
+    """One image is taken as a list of one."""
+    still = isinstance(images, np.ndarray) and (
+        images.ndim == 2 or images.shape[2:] in ((3,), (4,))
+    )
+    one = still or isinstance(images, str | os.PathLike | Image.Image | Sample)
+    return list(images) if isinstance(images, Iterable) and not one else [images]
+
+
+def value_list(values: Any) -> list[Any]:
+    """Plain Python values, also from NumPy, pandas and torch."""
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        raise InputError("Labels and groups are lists, with one item for each image.")
+    values = values.tolist() if hasattr(values, "tolist") else values
+    return [value.item() if isinstance(value, np.generic) else value for value in values]
+
+
+def check_lengths(images: Sequence[Any], **others: Any) -> None:
+    if not images:
+        raise InputError("No images were given.")
+    for name, values in others.items():
+        if values is not None and len(values) != len(images):
+            raise InputError(f"There are {len(images)} images but {len(values)} {name}.")
+
+
+def ordered_classes(labels: Sequence[Hashable]) -> list[Hashable]:
+    """Sorted, so that the order of the examples never changes the columns."""
+    try:
+        classes = set(labels)
+    except TypeError as error:
+        raise InputError("Give one label for each image, as text or a number.") from error
+    if any(label is None or label != label for label in classes):
+        raise InputError("Some images have no label. Label them, or leave them out.")
+    if len(classes) < 2:
+        raise InputError(f"Give examples of at least two classes; there are {len(classes)} so far.")
+    return sorted(
+        classes, key=lambda c: (0, c, "") if isinstance(c, int | float) else (1, 0, str(c))
+    )

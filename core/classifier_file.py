@@ -1,0 +1,133 @@
+"""The saved classifier: one safetensors file, laid out as docs/projects.md says."""
+
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from core.assess.neighbours import Neighbourhood
+from core.assess.novelty import Familiarity
+from core.assess.self_check import summarise
+from core.data.file_kinds import CLASSIFIER
+from core.data.sample import Region
+from core.data.tensor_file import DAMAGE, read_tensors, write_tensors
+from core.errors import InputError, StorageError
+from core.fitted import Fitted
+from core.identity.cases import Identities
+from core.registry import MODELS
+from core.stages.heads.base import LinearScores
+from core.stages.learner import Scorer
+from core.stages.orientation import Orientation
+from core.stages.parts import Parts
+from core.stages.scaling import Scaling
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class SavedClassifier:
+    model: str
+    head: str
+    region: Region
+    fitted: Fitted
+
+
+def write_classifier(path: Path, saved: SavedClassifier) -> None:
+    """Case ids stay behind, even hashed: a guess at one could be tested."""
+    fitted, check = saved.fitted, saved.fitted.check
+    if not all(isinstance(label, str | int | float) for label in fitted.classes):
+        raise InputError("Only labels that are text or numbers can be saved.")
+    scorers = {"scorer": fitted.scorer, "scorer_with_base": fitted.scorer_with_base}
+    is_file = saved.model not in MODELS and Path(saved.model).is_file()
+    header: dict[str, Any] = {
+        "format_version": FORMAT_VERSION,
+        "model": str(Path(saved.model).absolute()) if is_file else saved.model,
+        "head": saved.head,
+        "region": asdict(saved.region),
+        "fingerprint": fitted.fingerprint,
+        "classes": fitted.classes,
+        "parts": asdict(fitted.parts),
+        "temperature": fitted.temperature,
+        "appearance": fitted.appearance,
+        "reach": fitted.familiarity.reach,
+        "content_ids": fitted.identities.content_ids,
+        "windows": [asdict(window) for window in fitted.identities.windows],
+        "duplicates": check.duplicates,
+        "origins": check.origins,
+    }
+    tensors: dict[str, Any] = {
+        "appearance": fitted.familiarity.examples,
+        "places": fitted.neighbourhood.examples,
+        "places.centre": fitted.neighbourhood.scaling.centre,
+        "places.scale": fitted.neighbourhood.scaling.scale,
+        "signatures": fitted.identities.signatures,
+        "held_out": check.probabilities,
+        "labels": check.labels,
+        "cases": check.cases,
+    }
+    for name, scorer in scorers.items():
+        if scorer is not None:
+            head, scaling = scorer.head, scorer.scaling
+            header[name] = {"temperature": head.temperature, "base_names": head.base_names}
+            own = vars(scaling) | {"weights": head.weights, "bias": head.bias}
+            tensors |= {f"{name}.{key}": tensor for key, tensor in own.items()}
+    copies = {key: torch.as_tensor(value).contiguous().clone() for key, value in tensors.items()}
+    write_tensors(path, CLASSIFIER, header, copies)
+
+
+@torch.inference_mode(False)
+def read_classifier(path: Path, name: str | None = None) -> SavedClassifier:
+    name = name or path.name
+    if not path.is_file():
+        raise StorageError(f"There is no file called {path}.")
+    try:
+        header, tensors = read_tensors(path, CLASSIFIER)
+        if header["format_version"] > FORMAT_VERSION:
+            raise StorageError(f"{name} was saved by a newer Fewsight. Please upgrade.")
+        fitted = _fitted(header, tensors)
+        saved = SavedClassifier(
+            str(header["model"]), header["head"], Region(**header["region"]), fitted
+        )
+    except DAMAGE as error:
+        raise StorageError(f"{name} is damaged, or is not a saved Fewsight classifier.") from error
+    beside = path.with_name(Path(saved.model).name or "_")
+    moved = saved.model not in MODELS and not Path(saved.model).exists() and beside.is_file()
+    return replace(saved, model=str(beside)) if moved else saved
+
+
+def _fitted(header: dict[str, Any], tensors: dict[str, Tensor]) -> Fitted:
+    def stages(name: str) -> tuple[Orientation, Scaling]:
+        centre = tensors[f"{name}.centre"]
+        return Orientation(len(centre)), Scaling(centre, tensors[f"{name}.scale"])
+
+    def scorer(name: str) -> Scorer:
+        weights, bias, own = tensors[f"{name}.weights"], tensors[f"{name}.bias"], header[name]
+        head = LinearScores(weights, bias, own["temperature"], tuple(own["base_names"]))
+        return Scorer(*stages(name), head)
+
+    classes, windows = tuple(header["classes"]), tuple(Region(**w) for w in header["windows"])
+    signatures = tensors["signatures"].numpy().astype(np.uint8)
+    no_ids: tuple[frozenset[str], ...] = (frozenset(),) * len(windows)
+    return Fitted(
+        header["fingerprint"],
+        classes,
+        Parts(**header["parts"]),
+        scorer("scorer"),
+        scorer("scorer_with_base") if "scorer_with_base" in header else None,
+        float(header["temperature"]),
+        tuple(header["appearance"]),
+        Familiarity(tensors["appearance"], float(header["reach"])),
+        Neighbourhood(*stages("places"), tensors["places"]),
+        Identities(tuple(header["content_ids"]), signatures, windows, no_ids),
+        summarise(
+            tensors["held_out"].numpy(),
+            tensors["labels"].numpy(),
+            tensors["cases"].numpy(),
+            classes,
+            [(first, second) for first, second in header["duplicates"]],
+            header["origins"],
+        ),
+    )

@@ -1,1 +1,0 @@
-"""Heads: descriptors and labels to scores."""

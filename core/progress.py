@@ -1,0 +1,23 @@
+"""Long work is a generator of steps, so that it can be watched, paused and abandoned."""
+
+from collections.abc import Generator
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Step:
+    stage: str
+    done: int = 0
+    total: int = 0
+
+
+def finish(steps: Generator[Step, Any, Result]) -> Result:
+    """Runs the work to its end, unwatched."""
+    try:
+        while True:
+            next(steps)
+    except StopIteration as end:
+        return end.value

@@ -1,0 +1,152 @@
+"""A project at one moment. It never changes, so any thread can read it without a lock."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+from core.data.names import name_key
+from core.data.sample import Region
+from core.errors import InputError, UnreadableError
+from core.identity.case_ids import case_ids, id_in_name, salted
+from core.identity.cases import join
+from core.projects.records import Category, Image, Listed, Mark, ProjectSettings, Record, new_id
+
+Kind = TypeVar("Kind", bound=Listed)
+Window = tuple[str, Region]  # a picture's content id, and a region of it
+
+
+@dataclass(frozen=True, eq=False)
+class Contents:
+    settings: ProjectSettings
+    classes: dict[str, Category]  # each of these three is by id, and in order
+    images: dict[str, Image]
+    marks: dict[str, Mark]
+    set_aside: dict[str, UnreadableError]  # damaged records, by key; they stay on disk
+
+    @classmethod
+    def of(cls, records: Mapping[str, Record], damaged: Mapping[str, str]) -> "Contents":
+        """`damaged` holds the text of each record that could not be parsed."""
+        classes, images = _by_id(records.values(), Category), _by_id(records.values(), Image)
+        marks = _by_id(records.values(), Mark)
+        set_aside = {key: _damage(key, text, images) for key, text in damaged.items()}
+        settings = records.get(ProjectSettings.key)
+        if not isinstance(settings, ProjectSettings):
+            salt = re.search(r'"salt": ?"([0-9a-f]{32})"', damaged.get(ProjectSettings.key, ""))
+            settings = ProjectSettings(salt=salt[1] if salt else new_id())
+            cause = "they are damaged, so check the model and the patient pattern"
+            set_aside[ProjectSettings.key] = UnreadableError("The project's settings", cause)
+        for mark in list(marks.values()):
+            image = images.get(mark.image_id)
+            if image is None or (mark.slice is not None and mark.slice >= len(image.slices)):
+                del marks[mark.id]
+                if f"{Image.kind}:{mark.image_id}" not in damaged:
+                    set_aside[mark.key] = _damage(mark.key, mark.model_dump_json(), images)
+            elif mark.label and (lost := mark.label.class_id) not in classes:
+                order = 1 + max((c.order for c in classes.values()), default=0)
+                classes[lost] = Category(id=lost, order=order, name=f"Unnamed {lost[:4]}")
+        return cls(settings, classes, images, marks, set_aside)
+
+    @cached_property
+    def examples(self) -> list[Mark]:
+        """The marks that teach. None do where a saved classifier answers."""
+        return [] if self.settings.classifier else [m for m in self.marks.values() if m.teaches]
+
+    @cached_property
+    def queries(self) -> list[Mark]:
+        return [mark for mark in self.marks.values() if mark.role == "query"]
+
+    @cached_property
+    def tests(self) -> list[Mark]:
+        return [mark for mark in self.marks.values() if mark.label and not mark.teaches]
+
+    @cached_property
+    def can_classify(self) -> bool:
+        return bool(self.settings.classifier) or len(set(map(self.label_of, self.examples))) > 1
+
+    def mark(self, mark_id: str) -> Mark:
+        if mark_id not in self.marks:
+            raise InputError("That image is no longer in the project.")
+        return self.marks[mark_id]
+
+    def category(self, class_id: str) -> Category:
+        if class_id not in self.classes:
+            raise InputError("That class is no longer in the project.")
+        return self.classes[class_id]
+
+    def class_named(self, name: str) -> Category | None:
+        return self._classes_by_name.get(name_key(name))
+
+    def heir(self, class_id: str) -> Category | None:
+        """The class itself, or the one that it was merged into."""
+        heirs = (c for c in self.classes.values() if class_id in c.absorbed)
+        return self.classes.get(class_id) or next(heirs, None)
+
+    def name_of(self, mark: Mark) -> str:
+        name = self.images[mark.image_id].name
+        return name if mark.slice is None else f"{name}, slice {mark.slice + 1}"
+
+    def label_of(self, mark: Mark) -> str | None:
+        return self.classes[mark.label.class_id].name if mark.label else None
+
+    def window_of(self, mark: Mark) -> Window:
+        """Marks with equal windows show the model the same pixels."""
+        image = self.images[mark.image_id]
+        picture = image.content_id if mark.slice is None else image.slices[mark.slice]
+        return picture, mark.region.over(self.settings.region)
+
+    @cached_property
+    def case_ids(self) -> dict[str, frozenset[str]]:
+        """By image id: all the ids of its case, also those that only another image carries."""
+        pattern, salt = self.settings.patient_pattern, self.settings.salt
+        own = [
+            salted(case_ids(id_in_name(image.name, pattern)), salt).union(image.case_ids)
+            for image in self.images.values()
+        ]
+        leaders, pooled = join(own), defaultdict[int, set[str]](set)
+        for leader, ids in zip(leaders, own, strict=True):
+            pooled[leader] |= ids
+        frozen = {leader: frozenset(ids) for leader, ids in pooled.items()}
+        return {id: frozen[leader] for id, leader in zip(self.images, leaders, strict=True)}
+
+    @cached_property
+    def basis(self) -> tuple[object, ...]:
+        """All that a classifier fitted to these contents depends on."""
+        pattern = bool(self.settings.patient_pattern)
+        return (
+            self.settings.but(name=""),
+            [
+                (m.id, self.window_of(m), self.label_of(m), m.label and m.label.origin)
+                for m in self.examples
+            ],
+            [self.images[mark.image_id] for mark in self.examples],
+            # An image with two ids may join two examples' cases.
+            [image for image in self.images.values() if len(image.case_ids) + pattern > 1],
+        )
+
+    @cached_property
+    def _classes_by_name(self) -> dict[str, Category]:
+        return {name_key(category.name): category for category in self.classes.values()}
+
+
+def next_order(records: Mapping[str, Listed]) -> int:
+    return 1 + max((record.order for record in records.values()), default=0)
+
+
+def _by_id(records: Iterable[Record], kind: type[Kind]) -> dict[str, Kind]:
+    own = [record for record in records if type(record) is kind]
+    return {record.id: record for record in sorted(own, key=lambda r: (r.order, r.id))}
+
+
+def _damage(key: str, text: str, images: Mapping[str, Image]) -> UnreadableError:
+    """Named by whatever can still be read of it."""
+    named = (images[id].name for id in re.findall("[0-9a-f]{32}", key + " " + text) if id in images)
+    found = re.search(r'"name": ?"([^"]+)"', text)
+    name = next(named, found[1] if found else "An entry of the project")
+    if key.startswith(Category.kind):
+        return UnreadableError(
+            name, "this class's record is damaged; give the class its name again"
+        )
+    return UnreadableError(name, "its record is damaged; add the file again")

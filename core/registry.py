@@ -1,0 +1,107 @@
+"""Every model and head, by name. Nothing heavy is imported until one is loaded."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+from cachetools import LRUCache, cached
+
+from core.assets import CHECKPOINTS
+from core.errors import InputError, ModelError
+
+if TYPE_CHECKING:
+    import torch
+
+    from core.encoders.base import Encoder
+    from core.stages.heads.base import Head
+
+
+@dataclass(frozen=True)
+class Registered:
+    use: str  # when to choose it, in the page's words
+    maker: str  # module:name of what builds it
+    options: tuple[str, ...] = ()  # the classifier's settings that a head takes
+
+    @property
+    def make(self) -> Callable[..., Any]:
+        return resolve_name(f"core.{self.maker}")
+
+
+# A model with a file in checkpoints/ is built from a checkpoint, its own or one that the user
+# trained by the method of the same name. The others are built from a device alone.
+MODELS = {
+    "default": Registered(
+        "Start here. Quick on a laptop, and good on most images.", "encoders.fused:default"
+    ),
+    "thorough": Registered(
+        "The same network at two resolutions: slower, and a little more accurate.",
+        "encoders.fused:thorough",
+    ),
+    "residual": Registered(
+        "Zou et al.'s small network with residual prediction. For studying that paper.",
+        "encoders.residual_encoder:ResidualEncoder",
+    ),
+    "three-stream": Registered(
+        "Wang et al.'s three small networks. For studying that paper.",
+        "encoders.streams_encoder:ThreeStreamEncoder",
+    ),
+}
+
+HEADS = {
+    "ridge": Registered(
+        "Weighs what tells your classes apart. The best all-rounder.",
+        "stages.heads.ridge:RidgeHead",
+    ),
+    "prototypes": Registered(
+        "Takes the class whose average example is closest.",
+        "stages.heads.prototypes:PrototypeHead",
+    ),
+    "knowledge": Registered(
+        "Wang et al.'s head, for rare classes among common ones. It uses the class names.",
+        "stages.heads.knowledge:KnowledgeHead",
+        ("words", "knowledge"),
+    ),
+}
+
+
+def load_encoder(model: str | Path, device: torch.device) -> Encoder:
+    """A model of the registry, a checkpoint file, or a timm backbone."""
+    name = str(model)
+    path = CHECKPOINTS / f"{name}.safetensors" if name in MODELS else Path(name)
+    if path.is_file():
+        return _load(path.absolute(), path.stat().st_mtime_ns, device)
+    return _load(name, None, device)
+
+
+def make_head(name: str, **settings: Any) -> Head:
+    if name not in HEADS:
+        raise InputError(f"There is no head called {name!r}. Use {', '.join(HEADS)}.")
+    return HEADS[name].make(*(settings[option] for option in HEADS[name].options))
+
+
+# Visitors who arrive together share one copy, and a slow download holds up no other model.
+@cached(LRUCache(16), condition=threading.Condition())
+def _load(source: str | Path, modified: int | None, device: torch.device) -> Encoder:
+    import torch
+
+    from core.encoders.backbones import is_timm_name
+    from core.encoders.checkpoints import load_checkpoint
+    from core.encoders.fused import on_any_backbone
+
+    with torch.inference_mode(False):  # weights made in that mode could never give a heatmap
+        if modified is not None:
+            checkpoint = load_checkpoint(Path(source))
+            return MODELS[checkpoint.network.settings.method].make(Path(source), checkpoint, device)
+        if source in MODELS:
+            return MODELS[str(source)].make(device)
+        if is_timm_name(str(source)):
+            return on_any_backbone(str(source), device)
+    raise ModelError(
+        f"There is no model called {source!r}. Use {', '.join(MODELS)}, a checkpoint file, "
+        "or a timm name such as resnet50.a1_in1k."
+    )

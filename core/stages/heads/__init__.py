@@ -1,0 +1,1 @@
+"""Heads: a scaled support set to the weights that score it."""
