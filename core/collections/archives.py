@@ -6,13 +6,13 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
-import charset_normalizer
-
+from core.collections.encodings import as_unicode
 from core.data.limits import MAX_FILE_BYTES, MAX_ZIP_BYTES, MAX_ZIP_FILES, check_limit
 from core.errors import LimitError, StorageError, UnreadableError
+from core.interruption import check_interruption
 
 _UTF8_FLAG, _ENCRYPTED_FLAG = 0x800, 0x1
-_NAME_ENCODINGS = ["utf_8", "cp437", "cp932", "gbk", "cp949", "cp866"]
+_OFFICE_MEMBERS = ("[Content_Types].xml", "mimetype")
 
 
 def is_archive(path: Path) -> bool:
@@ -30,7 +30,9 @@ def check_expansion(archive: zipfile.ZipFile) -> None:
     check_limit(sum(m.file_size for m in members), MAX_ZIP_BYTES, "bytes when unpacked")
 
 
-def unpack(path: Path, name: str, scratch: Path) -> Iterator[tuple[str, Path] | UnreadableError]:
+def unpack(
+    path: Path, name: str, scratch: Path
+) -> Iterator[tuple[str | bytes, Path] | UnreadableError]:
     """Each member's name and its copy in `scratch`, or the reason why there is none."""
     try:
         archive = zipfile.ZipFile(path)
@@ -42,16 +44,18 @@ def unpack(path: Path, name: str, scratch: Path) -> Iterator[tuple[str, Path] | 
     folder = Path(tempfile.mkdtemp(dir=scratch))
     with archive:
         members = [member for member in archive.infolist() if not member.filename.endswith("/")]
-        if any(member.filename == "[Content_Types].xml" for member in members):
-            yield UnreadableError(name, "it is an Office document; save a table of labels as CSV")
+        if any(member.filename in _OFFICE_MEMBERS for member in members):
+            yield UnreadableError(name, "it is an office document, not an image")
             return
         for number, (member, inner) in enumerate(zip(members, _names(members), strict=True)):
+            check_interruption()
             try:
                 yield inner, _extract(archive, member, folder / str(number))
             except StorageError:
                 raise
             except Exception as error:
-                yield UnreadableError(f"{name}/{inner}", f"it can't be unpacked: {error}")
+                shown = inner if isinstance(inner, str) else member.filename
+                yield UnreadableError(f"{name}/{shown}", f"it can't be unpacked: {error}")
 
 
 def _extract(archive: zipfile.ZipFile, member: zipfile.ZipInfo, target: Path) -> Path:
@@ -65,10 +69,16 @@ def _extract(archive: zipfile.ZipFile, member: zipfile.ZipInfo, target: Path) ->
     return target
 
 
-def _names(members: list[zipfile.ZipInfo]) -> list[str]:
-    """macOS and Windows store names in their own encoding, and don't say which."""
-    unmarked = {m.filename: None for m in members if not m.flag_bits & _UTF8_FLAG}
-    raw = "\n".join(unmarked).encode("cp437", errors="replace")
-    text = charset_normalizer.from_bytes(raw, cp_isolation=_NAME_ENCODINGS, threshold=1).best()
-    decoded = dict(zip(unmarked, str(text).split("\n"), strict=False))
-    return [decoded.get(m.filename, m.filename).replace("\\", "/") for m in members]
+def _names(members: list[zipfile.ZipInfo]) -> list[str | bytes]:
+    """macOS stores UTF-8 without saying so. Names in any other encoding stay bytes."""
+    unmarked = {
+        member: member.orig_filename.encode("cp437")
+        for member in members
+        if not member.flag_bits & _UTF8_FLAG
+    }
+    # Judged together, since a short name in GBK can be valid UTF-8 by chance.
+    is_unicode = as_unicode(b"/".join(unmarked.values())) is not None
+    stored = (unmarked.get(member, member.filename) for member in members)
+    return [
+        n.decode(errors="replace") if is_unicode and isinstance(n, bytes) else n for n in stored
+    ]

@@ -1,0 +1,1 @@
+"""Folders, ZIPs and tables of labels to named, labelled files."""
