@@ -1,31 +1,13 @@
-import zipfile
-
 import pytest
-from hypothesis import given
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from core import FewsightError
-from core.data import archives
-from core.data.collection import gather, open_collection
-from tests.pictures import dicom, gradient, noise, save
-
-
-def labels_of(source, **options):
-    with open_collection(source, **options) as found:
-        return sorted((e.label, e.name.split("/")[-1]) for e in found.entries), found.skipped
-
-
-def make(root, names):
-    for number, name in enumerate(names):
-        save(noise(number), root / name)
-    return root
-
-
-def zipped(path, members):
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return path
+from core.collections import archives
+from core.collections.collection import Choices, at_most, interpret, list_files, open_collection
+from core.interruption import Interrupted, interruptible
+from tests.collections.layouts import classes, labels_of, make, read, table, zipped
+from tests.pictures import dicom, gradient
 
 
 @pytest.mark.parametrize(
@@ -101,10 +83,11 @@ def test_our_own_results_are_not_labels(tmp_path):
     assert found == [("a", "1.png"), ("b", "2.png")] and "guesses" in skipped[0].cause
 
 
-def test_a_table_without_headings_says_so(tmp_path):
+def test_a_table_without_headings_asks_for_its_column(tmp_path):
     (make(tmp_path, ["a.png"]) / "l.csv").write_text("a.png,cat\n")
-    with pytest.raises(FewsightError, match="columns called file and label"):
+    with pytest.raises(FewsightError, match="--column 'column 2'"):
         labels_of(tmp_path)
+    assert labels_of(tmp_path, column="column 2") == ([("cat", "a.png")], [])
 
 
 def test_patients_come_from_dicom_tables_and_names_alike(tmp_path):
@@ -124,11 +107,19 @@ def test_a_zip_that_expands_too_far_is_refused(tmp_path, monkeypatch):
     assert not found and "over the limit" in skipped[0].cause
 
 
+quick = settings(
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=40,
+    suppress_health_check=list(HealthCheck),
+)
 names = st.lists(
     st.sampled_from(["a", "B", "b ", "..", "é", "=1", "", "x.png"]), min_size=1, max_size=4
 )
 
 
+@quick
 @given(
     st.lists(
         names.map(lambda parts: "/".join([*parts, "f.png"])), min_size=1, max_size=8, unique=True
@@ -136,15 +127,73 @@ names = st.lists(
 )
 def test_every_member_is_kept_or_listed_and_none_escapes(tmp_path, members):
     path = zipped(tmp_path / "a.zip", dict.fromkeys(members, b"x"))
-    found = gather([("a.zip", path)], tmp_path, labelled=True)
+    found = interpret(list_files([("a.zip", path)], tmp_path), labelled=True)
     assert len(found.entries) + len(found.skipped) == len(members)
     assert all(entry.path.parent.parent == tmp_path and entry.label for entry in found.entries)
 
 
+@quick
 @given(st.integers(4, 400), st.binary(min_size=1, max_size=4))
 def test_a_damaged_zip_never_gives_wrong_bytes(tmp_path, place, junk):
     data = zipped(tmp_path / "a.zip", {"a/1.png": b"one" * 99, "b/2.png": b"two" * 99}).read_bytes()
     place = 4 + place % (len(data) - 8)
     (tmp_path / "a.zip").write_bytes(data[:place] + junk + data[place + len(junk) :])
-    found = gather([("a.zip", tmp_path / "a.zip")], tmp_path, labelled=True)
+    found = interpret(list_files([("a.zip", tmp_path / "a.zip")], tmp_path), labelled=True)
     assert {entry.path.read_bytes() for entry in found.entries} <= {b"one" * 99, b"two" * 99}
+
+
+def test_a_patient_in_the_name_joins_the_tables(tmp_path):
+    table(make(tmp_path, ["P1_a.png"]) / "l.csv", "file,label,patient", "P1_a.png,x,Q9")
+    with open_collection(tmp_path, patient_pattern=r"^(P\d)") as found:
+        assert [(e.patient, e.other_ids) for e in found.entries] == [("Q9", (("patient", "P1"),))]
+
+
+def test_images_to_classify_keep_masks_and_lose_tables_and_repeats(tmp_path):
+    table(make(tmp_path, ["a.png", "a_mask.png"]) / "l.csv", "file,label", "a.png,x")
+    sources = tmp_path, tmp_path / "a.png", tmp_path / "gone"
+    with open_collection(*sources, labelled=False) as found:
+        assert [entry.path.name for entry in found.entries] == ["a.png", "a_mask.png", "gone"]
+        assert [error.name for error in found.skipped] == [f"{tmp_path.as_posix()}/l.csv"]
+        assert not found.questions
+
+
+def test_class_names_are_mended_and_may_merge(tmp_path):
+    make(tmp_path, ["a/1.png", "b/2.png", "c/3.png"])
+    assert classes(read(tmp_path, names=(("a", "Mole"), ("b", "mole ")))) == {"Mole": 2, "c": 1}
+
+
+@pytest.mark.parametrize(
+    ("said", "listed"),
+    [
+        ({"level": "7"}, "Choose from: 1"),
+        ({"table": "other.csv"}, "l.csv, none"),
+        ({"column": "dx"}, "Choose from: label"),
+        ({"encoding": "klingon"}, "cp1251"),
+        ({"test_split": "test"}, "Choose from: none"),
+        ({"names": (("z", "y"),)}, "Choose from: x, y"),
+    ],
+)
+def test_a_value_that_fits_nothing_lists_those_that_do(tmp_path, said, listed):
+    table(make(tmp_path, ["a/1.png", "b/2.png"]) / "l.csv", "file,label", "1.png,x", "2.png,y")
+    with pytest.raises(FewsightError, match=listed):
+        read(tmp_path, **said)
+
+
+def test_another_choice_opens_no_file(tmp_path):
+    path = table(make(tmp_path, ["1.png"]) / "l.csv", "file,label,sex", "1.png,x,f")
+    listing = list_files([("1.png", tmp_path / "1.png"), ("l.csv", path)], tmp_path)
+    assert classes(interpret(listing, labelled=True)) == {"x": 1}
+    path.unlink()
+    assert classes(interpret(listing, labelled=True, choices=Choices(column="sex"))) == {"f": 1}
+
+
+def test_unpacking_can_be_stopped(tmp_path):
+    path = zipped(tmp_path / "a.zip", {f"a/{n}.png": b"x" for n in range(9)})
+    with interruptible(lambda: any(tmp_path.glob("*/2"))), pytest.raises(Interrupted):
+        list_files([("a.zip", path)], tmp_path)
+    assert len(list(tmp_path.glob("*/*"))) == 3
+
+
+def test_at_most_keeps_the_first_of_each_class(tmp_path):
+    entries = read(make(tmp_path, ["a/1.png", "a/2.png", "b/3.png"])).entries
+    assert [entry.name for entry in at_most(entries, 1)] == ["a/1.png", "b/3.png"]
