@@ -1,22 +1,34 @@
-"""DICOM, shown as a workstation would: modality LUT, then window, then inversion."""
+"""DICOM files, a frame at a time."""
 
 import logging
 import warnings
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pydicom
-from pydicom import uid
-from pydicom.filereader import read_file_meta_info
-from pydicom.pixels import apply_color_lut, apply_modality_lut, apply_voi, pixel_array
+from pydicom import Dataset, uid
+from pydicom.filereader import read_dataset, read_preamble
+from pydicom.pixels import apply_color_lut, as_pixel_options, get_decoder, pixel_array
 
 from core.data import dicom_codecs
-from core.data.decoded import Decoded, spaced_frames
-from core.data.intensity import rescale, to_rgb
+from core.data.axes import Axes
+from core.data.bands import in_bands
+from core.data.decoded import CT_WINDOWS, Decoded, ReadOptions
+from core.data.dicom_grey import GreyFrames
+from core.data.dicom_header import describe, frame_axis
+from core.data.intensity import window_span
 from core.data.limits import MAX_FILE_BYTES, check_limit, check_picture
-from core.identity.case_ids import case_ids
+from core.data.memory import DECODING_BUDGET
+from core.data.source import FrameReader, Frames, InterruptibleFile, Source, cached, peak_bytes
+
+_PIXEL_KEYWORDS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
+_LEFT_IN_FILE_BYTES = 4 * 10**6  # longer values are read only when needed
+_DAMAGED_HEADER = "its DICOM header is damaged"
 
 dicom_codecs.register()
 # pydicom's complaints quote header values, which may name the patient.
@@ -24,86 +36,129 @@ warnings.filterwarnings("ignore", module="pydicom")
 logging.getLogger("pydicom").disabled = True
 
 
-def read_dicom(path: Path, at_least: int | None = None) -> Decoded:
-    _check_inflated_size(path)
-    try:
-        dataset = pydicom.dcmread(path, force=True)
-        count = int(dataset.get("NumberOfFrames") or 1)
-        width, height = int(dataset.get("Columns") or 0), int(dataset.get("Rows") or 0)
-    except Exception:
-        raise ValueError("its DICOM header is damaged") from None
-    if not any(f"{kind}PixelData" in dataset for kind in ("", "Float", "DoubleFloat")):
-        raise ValueError(
-            "this DICOM file holds no picture: it is a report or plan, or is cut short"
+@contextmanager
+def open_dicom(path: Path, options: ReadOptions, at_least: int | None) -> Iterator[Source]:
+    with InterruptibleFile(path) as file:
+        inflating = _bytes_to_inflate(file)
+        room = DECODING_BUDGET.reserve(inflating) if inflating else nullcontext()
+        with room, _failing_as(_DAMAGED_HEADER):
+            dataset = _read_header(path)
+            count = int(dataset.get("NumberOfFrames") or 1)
+            width, height = int(dataset.get("Columns") or 0), int(dataset.get("Rows") or 0)
+        if not any(keyword in dataset for keyword in _PIXEL_KEYWORDS):
+            raise ValueError(
+                "this DICOM file holds no picture: it is a report or plan, or is cut short"
+            )
+        check_picture(width, height, count)
+        with _failing_as(_DAMAGED_HEADER):
+            about, (axis, order) = describe(dataset, count), frame_axis(dataset, count)
+            axes = Axes(axis + "YX", (count, height, width), options.pages)
+            frame_bytes, decoding, values = (width * height * cost for cost in _costs(dataset))
+        axes.check_limits()
+        syntax = dataset.file_meta.TransferSyntaxUID
+        name = "in a private format" if syntax.name == syntax else syntax.name
+        decoding_pixels = _failing_as(
+            f"its DICOM pixels ({name}) are damaged or can't be decoded; export it uncompressed"
         )
-    check_picture(width, height, count)
+
+        @decoding_pixels
+        def prepare() -> Frames:
+            stored = cached(_frame_reader(dataset, path, file), frame_bytes)
+            frames = _frames(dataset, stored, order, axes, about, options)
+            return Frames(frames.about, decoding_pixels(frames.show))
+
+        memory = peak_bytes(frame_bytes, count, decoding, values + axes.shown_bytes)
+        yield Source(inflating + memory, prepare)
+
+
+@contextmanager
+def _failing_as(cause: str) -> Iterator[None]:
+    """In place of pydicom's own message, which may quote the header."""
+    try:
+        yield
+    except Exception:
+        raise ValueError(cause) from None
+
+
+def _bytes_to_inflate(file: InterruptibleFile) -> int:
+    """pydicom inflates a deflated file whole, and twice over, so first count what that takes."""
+    if uid.DeflatedExplicitVRLittleEndian.encode() not in file.read(4096):
+        return 0
+    with _failing_as(_DAMAGED_HEADER):
+        file.seek(0)
+        read_preamble(file, force=True)
+        meta = read_dataset(file, False, True, stop_when=lambda tag, *_: tag.group != 2)
+        if meta.get("TransferSyntaxUID") != uid.DeflatedExplicitVRLittleEndian:
+            return 0
+    inflater, total = zlib.decompressobj(-zlib.MAX_WBITS), 0
+    while not inflater.eof and (chunk := file.read(16_384)):
+        total += len(inflater.decompress(chunk))
+        check_limit(total, MAX_FILE_BYTES, "bytes when unpacked")
+    return 2 * total + file.seek(0, 2)
+
+
+def _read_header(path: Path) -> Dataset:
+    dataset = pydicom.dcmread(path, force=True, defer_size=_LEFT_IN_FILE_BYTES)
+    dataset.buffer = None  # an inflated file is too large to hold while waiting for memory
     if "TransferSyntaxUID" not in dataset.file_meta:
         implicit, little_endian = dataset.original_encoding
         explicit = uid.ExplicitVRLittleEndian if little_endian else uid.ExplicitVRBigEndian
         dataset.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian if implicit else explicit
-    try:
-        frames = _shown_frames(dataset, spaced_frames(count))
-    except Exception:
-        syntax = dataset.file_meta.TransferSyntaxUID.name
-        raise ValueError(
-            f"its DICOM pixels ({syntax}) are damaged or can't be decoded; export it uncompressed"
-        ) from None
-    return Decoded(
-        frames,
-        count,
-        case_ids(dataset.get("PatientID")) or case_ids(series=dataset.get("SeriesInstanceUID")),
-        format="DICOM",
-    )
-
-
-def _check_inflated_size(path: Path) -> None:
-    """pydicom inflates a deflated file whole, so first count what it would come to."""
-    with path.open("rb") as file:
-        if uid.DeflatedExplicitVRLittleEndian.encode() not in file.read(1024):
-            return
-        file.seek(144 + read_file_meta_info(path).FileMetaInformationGroupLength)
-        inflater, total = zlib.decompressobj(-zlib.MAX_WBITS), 0
-        while chunk := file.read(16_384):
-            total += len(inflater.decompress(chunk))
-            check_limit(total, MAX_FILE_BYTES, "bytes when unpacked")
-
-
-def _shown_frames(dataset: pydicom.Dataset, indices: list[int]) -> list[np.ndarray]:
-    frames = [pixel_array(dataset, index=index) for index in indices]
-    colours = dataset.PhotometricInterpretation
-    if colours == "PALETTE COLOR":
-        return to_rgb([apply_color_lut(frame, dataset) for frame in frames])
-    if dataset.SamplesPerPixel == 1:
-        frames = [
-            apply_modality_lut(
-                frame, _frame_settings(dataset, i, "PixelValueTransformationSequence")
-            )
-            for frame, i in zip(frames, indices, strict=True)
-        ]
-        windows = [_frame_settings(dataset, i, "FrameVOILUTSequence") for i in indices]
-        shown = [frame for frame in map(_windowed, frames, windows) if frame is not None]
-        # A stale window must not blank the picture.
-        if len(shown) == len(frames) and any(map(np.ptp, shown)):
-            frames = shown
-    return to_rgb(frames, invert=colours == "MONOCHROME1")
-
-
-def _windowed(values: np.ndarray, window: Any) -> np.ndarray | None:
-    if window.get("VOILUTSequence"):
-        depth = window.VOILUTSequence[0].LUTDescriptor[2]
-        return rescale(apply_voi(values.astype(np.int64), window), 0, 2**depth - 1)
-    if window.get("WindowCenter") in (None, "") or not window.get("WindowWidth"):
-        return None
-    centre, width = (float(np.ravel(v)[0]) for v in (window.WindowCenter, window.WindowWidth))
-    if window.get("VOILUTFunction") == "SIGMOID":
-        return rescale(np.tanh(2 * (values - centre) / width), -1, 1)
-    return rescale(values, centre - width / 2, centre + width / 2 - (width > 2))
-
-
-def _frame_settings(dataset: pydicom.Dataset, index: int, keyword: str) -> Any:
-    """Enhanced CT and MR keep these per frame or shared; classic files, at the top level."""
-    own = dataset.get("PerFrameFunctionalGroupsSequence", [])[index : index + 1]
-    for group in [*own, *dataset.get("SharedFunctionalGroupsSequence", [])]:
-        if group.get(keyword):
-            return group.get(keyword)[0]
     return dataset
+
+
+def _costs(dataset: Dataset) -> tuple[int, int, int]:
+    """Bytes per pixel: of a stored frame, what decoding it adds, and of its converted values."""
+    samples, colours = dataset.get("SamplesPerPixel") or 1, dataset.get("PhotometricInterpretation")
+    stored = samples * -(-(dataset.get("BitsAllocated") or 8) // 8)
+    syntax = dataset.file_meta.TransferSyntaxUID
+    decoding = stored if syntax in uid.UncompressedTransferSyntaxes else 4 * stored + 4 * samples
+    if str(colours).startswith("YBR"):  # pydicom converts it in floats
+        decoding = max(decoding, 12 * samples)
+    return stored, decoding, 8 if samples == 1 else 0
+
+
+def _frame_reader(dataset: Dataset, path: Path, file: InterruptibleFile) -> FrameReader:
+    keyword = next(keyword for keyword in _PIXEL_KEYWORDS if keyword in dataset)
+    element: Any = dataset.get_item(keyword, keep_deferred=True)
+    syntax = dataset.file_meta.TransferSyntaxUID
+    if element.value is not None:
+        return lambda index: pixel_array(dataset, index=index)
+    settings = as_pixel_options(dataset, pixel_keyword=keyword, pixel_vr=element.VR)
+    stream: Any = file
+    if syntax.is_deflated:
+        stream = pydicom.dcmread(path, force=True, defer_size=_LEFT_IN_FILE_BYTES).buffer
+
+    def read(index: int) -> np.ndarray:
+        stream.seek(element.value_tell)
+        return get_decoder(syntax).as_array(stream, index=index, **settings)[0]
+
+    return read
+
+
+def _frames(
+    dataset: Dataset,
+    stored: FrameReader,
+    order: list[int],
+    axes: Axes,
+    about: Decoded,
+    options: ReadOptions,
+) -> Frames:
+    read, invert = stored, False
+    if dataset.PhotometricInterpretation == "PALETTE COLOR":
+        read = partial(_through_palette, dataset, stored)
+    elif dataset.SamplesPerPixel == 1:
+        grey = GreyFrames(dataset, stored, len(order))
+        read, invert = grey.values, grey.inverted
+        window = options.window if about.is_ct else None
+        span = window_span(*CT_WINDOWS[window]) if window else None
+        if axes.channel_count == 1 and (show := grey.windowed(span, stack=axes.kind == "stack")):
+            return Frames(axes.describe(about), lambda index: show(order[index]))
+    if len(order) == 1:
+        read = cache(read)
+    return axes.frames(lambda place: read(order[place[0]]), about, invert=invert)
+
+
+def _through_palette(dataset: Dataset, stored: FrameReader, index: int) -> np.ndarray:
+    frame = stored(index)
+    return in_bands(frame.shape, lambda rows: apply_color_lut(frame[rows], dataset))

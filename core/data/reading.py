@@ -1,9 +1,10 @@
 """The one path from a file, a PIL image or an array to a sample. Files are judged by content."""
 
 import os
+import traceback
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,41 +12,56 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, UnidentifiedImageError
 
-from core.data.decoded import Decoded, ReadOptions, spaced_frames
-from core.data.intensity import to_rgb
-from core.data.limits import MAX_FILE_BYTES, check_limit, check_picture
+from core.data.axes import Axes
+from core.data.decoded import Decoded, Pages, ReadOptions
+from core.data.limits import MAX_FILE_BYTES, check_limit
+from core.data.memory import DECODING_BUDGET
 from core.data.sample import WORKING_SIDE, Sample
-from core.data.stills import pixels_of, read_heic, read_still
-from core.data.video import read_video
+from core.data.source import Source
+from core.data.stills import open_heic, open_still, pixels_of
+from core.data.video import open_video
 from core.errors import InputError, UnreadableError
+from core.interruption import check_interruption
 
 PathLike = str | os.PathLike[str]
 ImageLike = PathLike | Image.Image | np.ndarray | Sample
+_Reader = Callable[[Path, ReadOptions, int | None], AbstractContextManager[Source]]
 
 _TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-_BARE_DICOM = (b"\x02\0\0\0", b"\x02\0\x01\0", b"\x08\0", b"\0\x08")
+# Any element of the file's own header, or the first group after it.
+_BARE_DICOM = (*(bytes([2, 0, element, 0]) for element in range(0x19)), b"\x08\0", b"\0\x08")
+_GZIP = b"\x1f\x8b"
 _VIDEO = (b"\x1aE\xdf\xa3", b"\0\0\x01\xba", b"\0\0\x01\xb3", b"0&\xb2u", b"OggS")
 _HEIC_BRANDS = (b"heic", b"heix", b"hevc", b"heim", b"heis", b"mif1", b"msf1")
 
 
 def read_image(path: PathLike) -> np.ndarray:
     """uint8 (height, width, 3) at full size, as a viewer would show the file on opening it."""
-    decoded = _decode(Path(path), None)
-    if decoded.frame_count > 1:
-        message = f"{path} is a clip of {decoded.frame_count} frames, and this is only its first."
-        warnings.warn(f"{message} Give the path itself to the classifier.", stacklevel=2)
-    return np.array(decoded.frames[0])
+    with decoding(Path(path), ReadOptions()) as decoded:
+        if decoded.frame_count > 1:
+            message = f"{path} is a stack or clip of {decoded.frame_count} frames"
+            advice = "Give the path itself to the classifier."
+            warnings.warn(f"{message}, and this is only its first. {advice}", stacklevel=2)
+        return decoded.frames[0]
 
 
-def read_sample(image: ImageLike) -> Sample:
-    """A still or a clip. Arrays are (height, width[, channels]) or (frames, height, width, 3)."""
+def read_sample(
+    image: ImageLike, *, pages: Pages | None = None, window: str | None = None
+) -> Sample:
+    """A still, a clip or a stack.
+
+    Arrays are (height, width[, channels]) or (frames, height, width, 3). `pages` says whether the
+    pages of a file that doesn't say, or an array's first axis, are "channels", "slices" or
+    "frames". `window` names a CT window, such as "lung".
+    """
+    options = ReadOptions(pages, window)
     if isinstance(image, Sample):
         return image
     if isinstance(image, str | os.PathLike):
-        return read_file(Path(image), ReadOptions())
+        return read_file(Path(image), options)
     try:
         array = pixels_of(image) if isinstance(image, Image.Image) else np.asarray(image)
-        decoded = _from_array(array)
+        decoded = _from_array(array, pages)
         return Sample.of(decoded, partial(np.asarray, decoded.frames[0]))
     except (ValueError, OSError) as error:
         raise InputError(f"This {type(image).__name__} is not an image: {error}.") from error
@@ -63,8 +79,31 @@ def without_pixels(sample: Sample, path: Path, options: ReadOptions) -> Sample:
 
 @contextmanager
 def decoding(path: Path, options: ReadOptions, at_least: int | None = None) -> Iterator[Decoded]:
-    """A file's pixels. `at_least` lets a large JPEG decode at a fraction of its size."""
-    yield _decode(path, at_least)
+    """A file's pixels, with their share of the memory budget: shrink or encode them inside it.
+
+    `at_least` lets a large JPEG decode at a fraction of its size.
+    """
+    with ExitStack() as held:
+        with _opened(path, options, at_least) as source:
+            held.enter_context(DECODING_BUDGET.reserve(source.memory))
+            decoded = source.prepare().decoded()
+        del source  # and with it the decoder's own copy of the pixels
+        yield decoded
+
+
+def read_slices(path: Path, options: ReadOptions) -> Iterator[np.ndarray]:
+    """Every slice of a stack in order, on the scale of `Decoded.frames`. A still is one slice."""
+    with _opened(path, options, None) as source:
+        with DECODING_BUDGET.reserve(source.memory):
+            frames = source.prepare()
+        if frames.about.kind == "clip":
+            raise ValueError("it is a clip, not a stack of slices")
+        for index in range(frames.about.frame_count):
+            check_interruption()
+            # Not held between slices, when the caller may wait for threads that read other files.
+            with DECODING_BUDGET.reserve(source.memory):
+                shown = frames.show(index)
+            yield shown
 
 
 def _working_copy(path: Path, options: ReadOptions) -> np.ndarray:
@@ -76,54 +115,70 @@ def _full_size(path: Path, options: ReadOptions) -> np.ndarray:
         return decoded.frames[0]
 
 
-def _from_array(array: np.ndarray) -> Decoded:
-    if array.ndim == 3 and array.shape[0] in (1, 3) and array.shape[2] > 4:
+def _from_array(array: np.ndarray, pages: Pages | None) -> Decoded:
+    if array.ndim == 3 and array.shape[2] > 4 and pages:
+        array = array[..., None]
+    elif array.ndim == 3 and array.shape[0] in (1, 3) and array.shape[2] > 4:
         array = np.moveaxis(array, 0, -1)
     clip = array if array.ndim == 4 else array[None]
     shaped = clip.ndim == 3 or (clip.ndim == 4 and clip.shape[3] <= 4)
     if array.dtype.kind not in "buif" or not array.size or not shaped:
         raise ValueError("give a path, a PIL image, or numbers shaped (height, width[, channels])")
-    check_picture(clip.shape[2], clip.shape[1], len(clip))
-    return Decoded(to_rgb([clip[index] for index in spaced_frames(len(clip))]), len(clip))
+    axes = Axes("QYX" if pages else "TYX", clip.shape[:3], pages)
+    axes.check_limits()
+    return axes.frames(clip.__getitem__, Decoded([])).decoded()
 
 
-def _decode(path: Path, at_least: int | None) -> Decoded:
+@contextmanager
+def _opened(path: Path, options: ReadOptions, at_least: int | None) -> Iterator[Source]:
+    """Any failure inside this is the file's."""
     try:
+        check_interruption()
         if not path.is_file():
             raise ValueError("it is a folder" if path.is_dir() else "there is no such file")
         check_limit(path.stat().st_size, MAX_FILE_BYTES, "bytes")
         with path.open("rb") as file:
-            start = file.read(132)
+            start = file.read(348)
         if not start:
             raise ValueError("the file is empty")
-        return _reader_for(start)(path, at_least)
-    except UnidentifiedImageError as error:
-        raise UnreadableError(str(path), "it is not an image, a video or a DICOM file") from error
-    except Image.DecompressionBombError as error:
-        raise UnreadableError(str(path), "its number of pixels is over the limit") from error
-    except OSError as error:
-        cause = error.strerror or f"the file is damaged ({error})"
-        raise UnreadableError(str(path), cause) from error
+        with _reader_for(start)(path, options, at_least) as source:
+            yield source
     except Exception as error:  # each codec fails in its own way on a damaged file
-        raise UnreadableError(str(path), str(error) or "the file is damaged") from error
+        check_interruption()  # one in C may have taken Stop for damage
+        traceback.clear_frames(error.__traceback__)  # an error that is kept must keep no pixels
+        raise UnreadableError(str(path), _cause_of(error)) from error
 
 
-def _reader_for(start: bytes) -> Callable[[Path, int | None], Decoded]:
-    # The DICOM and TIFF libraries are slow to import, and many jobs need neither.
-    if start[128:] == b"DICM" or start.startswith(_BARE_DICOM):
-        from core.data.dicom import read_dicom
+def _cause_of(error: Exception) -> str:
+    if isinstance(error, UnidentifiedImageError):
+        return "it is not an image, a video or a DICOM file"
+    if isinstance(error, Image.DecompressionBombError):
+        return "its number of pixels is over the limit"
+    if isinstance(error, OSError):
+        return error.strerror or f"the file is damaged ({error})"
+    return str(error) or "the file is damaged"
 
-        return read_dicom
+
+def _reader_for(start: bytes) -> _Reader:
+    # The DICOM, TIFF and NIfTI libraries are slow to import, and many jobs need none.
+    if start[128:132] == b"DICM" or start.startswith(_BARE_DICOM):
+        from core.data.dicom import open_dicom
+
+        return open_dicom
     if start.startswith(_TIFF):
-        from core.data.tiff import read_tiff
+        from core.data.tiff import open_tiff
 
-        return read_tiff
+        return open_tiff
+    if start.startswith(_GZIP) or start[344:] == b"n+1\0" or start[4:8] == b"n+2\0":
+        from core.data.nifti import open_nifti
+
+        return open_nifti
     box, brand = start[4:8], start[8:12]
     if box == b"ftyp" and (b"avif" in start[8:32] or brand == b"avis"):
-        return read_still
+        return open_still
     if box == b"ftyp" and brand in _HEIC_BRANDS:
-        return read_heic
+        return open_heic
     # Only real containers reach FFmpeg: it would follow a playlist to other files or hosts.
     if box in (b"ftyp", b"moov", b"mdat", b"wide") or brand == b"AVI " or start.startswith(_VIDEO):
-        return read_video
-    return read_still
+        return open_video
+    return open_still

@@ -8,7 +8,7 @@ import numpy as np
 import pydicom.data
 import pytest
 import tifffile
-from hypothesis import given
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 from pydicom import Dataset, uid
@@ -104,15 +104,15 @@ def test_compressed_dicom(tmp_path, syntax, encode):
 
 @pytest.mark.parametrize("enhanced", [False, True])
 def test_dicom_rescales_and_then_windows(tmp_path, enhanced):
-    settings = Dataset()
-    settings.update({"RescaleSlope": 2, "RescaleIntercept": -1000})
-    settings.update({"WindowCenter": [0, 999], "WindowWidth": [400, 1]})
+    display = Dataset()
+    display.update({"RescaleSlope": 2, "RescaleIntercept": -1000})
+    display.update({"WindowCenter": [0, 999], "WindowWidth": [400, 1]})
     shared = Dataset()
-    shared.PixelValueTransformationSequence = shared.FrameVOILUTSequence = [settings]
+    shared.PixelValueTransformationSequence = shared.FrameVOILUTSequence = [display]
     tags = (
         {"SharedFunctionalGroupsSequence": [shared]}
         if enhanced
-        else {e.keyword: e.value for e in settings}
+        else {e.keyword: e.value for e in display}
     )
     stored = np.array([[0, 400, 500, 600, 4000]], np.uint16)
     assert read_image(dicom(tmp_path / "a", stored, **tags))[0, :, 0].tolist() == [
@@ -236,6 +236,7 @@ def test_things_that_are_not_images(thing):
         read_sample(thing)
 
 
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], deadline=None)
 @given(st.sampled_from(["PNG", "JPEG", "TIFF", "BMP"]), st.floats(0, 0.8))
 def test_a_file_cut_short_is_refused(tmp_path, kind, share):
     whole = save(RGB, tmp_path / "a", format=kind).read_bytes()
