@@ -8,6 +8,7 @@ from core.errors import FewsightError
 
 if TYPE_CHECKING:
     from core.assess.self_check import SelfCheck
+    from core.collections.collection import open_collection
     from core.data.reading import read_image, read_sample
     from core.data.sample import Region, Sample
     from core.estimator import FewShotClassifier, load_classifier, open_project
@@ -26,6 +27,7 @@ _HOMES = {
     "Sample": "data.sample",
     "SelfCheck": "assess.self_check",
     "load_classifier": "estimator",
+    "open_collection": "collections.collection",
     "open_project": "estimator",
     "read_image": "data.reading",
     "read_sample": "data.reading",
@@ -40,6 +42,7 @@ __all__ = [
     "Sample",
     "SelfCheck",
     "load_classifier",
+    "open_collection",
     "open_project",
     "read_image",
     "read_sample",

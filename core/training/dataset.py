@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from core.collections.collection import at_most, open_collection
 from core.data.atomic import replacing
-from core.data.collection import at_most, open_collection
 from core.data.entry import Entry
 from core.data.parallel import Progress, in_threads
 from core.data.sample import squares, stretch

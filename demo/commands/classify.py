@@ -48,7 +48,7 @@ def classify(
     weights: Weights = None,
 ) -> None:
     """Label images from a few examples, and say which answers not to believe."""
-    from core.data.collection import open_collection
+    from core.collections.collection import open_collection
     from core.data.file_kinds import own_kind
     from demo.results_table import write_results
 
@@ -91,7 +91,7 @@ def _from_collection(
 ) -> Classifier:
     from core.arguments import ordered_classes
     from core.classifier import Classifier, views_for
-    from core.data.collection import open_collection
+    from core.collections.collection import open_collection
     from demo.commands.labelled import describe_readable
 
     collection = stack.enter_context(open_collection(source, patient_pattern=pattern))

@@ -126,7 +126,7 @@ def _load(
     """Encoded with the views that the smallest episode, of (shots, ways), would be given."""
     from core.arguments import ordered_classes
     from core.classifier import views_for
-    from core.data.collection import at_most, open_collection
+    from core.collections.collection import at_most, open_collection
     from demo.commands.labelled import describe_readable
 
     with open_collection(source, patient_pattern=pattern) as collection:
