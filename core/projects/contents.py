@@ -12,7 +12,7 @@ from core.data.sample import Region
 from core.errors import InputError, UnreadableError
 from core.identity.case_ids import case_ids, id_in_name, salted
 from core.identity.cases import join
-from core.projects.records import Category, Image, Listed, Mark, ProjectSettings, Record, new_id
+from core.projects.records import Category, Image, Listed, Mark, ProjectSettings, Record
 
 Kind = TypeVar("Kind", bound=Listed)
 Window = tuple[str, Region]  # a picture's content id, and a region of it
@@ -25,6 +25,7 @@ class Contents:
     images: dict[str, Image]
     marks: dict[str, Mark]
     set_aside: dict[str, UnreadableError]  # damaged records, by key; they stay on disk
+    stranded: dict[str, str]  # records that are of no use without a damaged one: its key, by theirs
 
     @classmethod
     def of(cls, records: Mapping[str, Record], damaged: Mapping[str, str]) -> "Contents":
@@ -34,20 +35,30 @@ class Contents:
         set_aside = {key: _damage(key, text, images) for key, text in damaged.items()}
         settings = records.get(ProjectSettings.key)
         if not isinstance(settings, ProjectSettings):
-            salt = re.search(r'"salt": ?"([0-9a-f]{32})"', damaged.get(ProjectSettings.key, ""))
-            settings = ProjectSettings(salt=salt[1] if salt else new_id())
+            text = damaged.get(ProjectSettings.key) or min(records, default="")
+            salt = re.search(r'"salt": ?"([0-9a-f]{32})"', text)
+            # A stand-in must be the same at each edit, or one patient's imports would not join.
+            settings = ProjectSettings(salt=salt[1] if salt else min(salted([""], text)))
             cause = "they are damaged, so check the model and the patient pattern"
             set_aside[ProjectSettings.key] = UnreadableError("The project's settings", cause)
+        unusable, stranded = dict(damaged), {}
         for mark in list(marks.values()):
             image = images.get(mark.image_id)
             if image is None or (mark.slice is not None and mark.slice >= len(image.slices)):
                 del marks[mark.id]
-                if f"{Image.kind}:{mark.image_id}" not in damaged:
-                    set_aside[mark.key] = _damage(mark.key, mark.model_dump_json(), images)
+                if (key := f"{Image.kind}:{mark.image_id}") in damaged:
+                    stranded[mark.key] = key
+                else:
+                    unusable[mark.key] = mark.model_dump_json()
+                    set_aside[mark.key] = _damage(mark.key, unusable[mark.key], images)
             elif mark.label and (lost := mark.label.class_id) not in classes:
                 order = 1 + max((c.order for c in classes.values()), default=0)
                 classes[lost] = Category(id=lost, order=order, name=f"Unnamed {lost[:4]}")
-        return cls(settings, classes, images, marks, set_aside)
+        if unusable:
+            unmarked = images.keys() - {mark.image_id for mark in marks.values()}
+            for key, text in unusable.items():
+                stranded |= {images[id].key: key for id in _ids_in(key, text) if id in unmarked}
+        return cls(settings, classes, images, marks, set_aside, stranded)
 
     @cached_property
     def examples(self) -> list[Mark]:
@@ -140,9 +151,13 @@ def _by_id(records: Iterable[Record], kind: type[Kind]) -> dict[str, Kind]:
     return {record.id: record for record in sorted(own, key=lambda r: (r.order, r.id))}
 
 
+def _ids_in(key: str, text: str) -> list[str]:
+    return re.findall("[0-9a-f]{32}", f"{key} {text}")
+
+
 def _damage(key: str, text: str, images: Mapping[str, Image]) -> UnreadableError:
     """Named by whatever can still be read of it."""
-    named = (images[id].name for id in re.findall("[0-9a-f]{32}", key + " " + text) if id in images)
+    named = (images[id].name for id in _ids_in(key, text) if id in images)
     found = re.search(r'"name": ?"([^"]+)"', text)
     name = next(named, found[1] if found else "An entry of the project")
     if key.startswith(Category.kind):

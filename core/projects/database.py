@@ -52,7 +52,8 @@ class Database:
         try:
             with self.lock:
                 yield
-        except (sqlite3.Error, OSError) as error:
+        # SQLite's own message quotes a damaged schema, which may not be text.
+        except (sqlite3.Error, OSError, UnicodeDecodeError) as error:
             raise StorageError(
                 f"The project can't be read or saved: {error}. Nothing saved earlier was changed."
             ) from error

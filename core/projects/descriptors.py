@@ -17,6 +17,7 @@ _SCHEMA = (
     "CREATE TABLE IF NOT EXISTS fingerprints (model TEXT PRIMARY KEY, value TEXT NOT NULL)",
     "SELECT count(*) FROM descriptors",
 )
+_NOT_DAMAGE = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN")
 
 
 class DescriptorFile:
@@ -27,10 +28,9 @@ class DescriptorFile:
         try:
             self._open(path)
         except StorageError as error:
-            if getattr(error.__cause__, "sqlite_errorname", "") not in (
-                "SQLITE_NOTADB",
-                "SQLITE_CORRUPT",
-            ):
+            cause = error.__cause__
+            passing = getattr(cause, "sqlite_errorname", "").startswith(_NOT_DAMAGE)
+            if passing or isinstance(cause, OSError):
                 raise
             self.close()
             path.unlink()
@@ -69,12 +69,13 @@ class DescriptorFile:
     def keys(self) -> list[str]:
         """Each starts with its picture's content id."""
         with suppress(StorageError):
-            return [key for (key,) in self._database.run("SELECT key FROM descriptors")]
+            return [str(key) for (key,) in self._database.run("SELECT key FROM descriptors")]
         return []
 
     def fingerprints(self) -> dict[str, str]:
         with suppress(StorageError):
-            return dict(self._database.run("SELECT model, value FROM fingerprints"))
+            rows = self._database.run("SELECT model, value FROM fingerprints")
+            return {str(model): str(value) for model, value in rows}
         return {}
 
     def note_fingerprint(self, model: str, fingerprint: str) -> bool:
@@ -88,12 +89,16 @@ class DescriptorFile:
 
     def sweep(self, wanted: Container[str]) -> None:
         if unwanted := [(key,) for key in self.keys() if key[:32] not in wanted]:
-            with self._database.transaction():
+            with suppress(StorageError), self._database.transaction():
                 self._database.run_many("DELETE FROM descriptors WHERE key = ?", unwanted)
 
     def close(self) -> None:
         if hasattr(self, "_database"):
             self._database.close()
+
+    def __deepcopy__(self, memo: object) -> "DescriptorFile":
+        """A clone of a project's classifier shares its encodings."""
+        return self
 
     def _open(self, path: Path) -> None:
         self._database = Database(path)

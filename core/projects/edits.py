@@ -132,7 +132,7 @@ def discard_damaged(project: Project) -> None:
     """Removes the records that are set aside, and the images whose pictures are damaged."""
     with project.editing("remove what is damaged") as draft:
         contents = draft.contents
-        draft.changes |= dict.fromkeys(contents.set_aside)
+        draft.discard(contents.set_aside)
         draft.put(contents.settings, *contents.classes.values())
         spoilt = {
             image.id

@@ -69,7 +69,7 @@ class Import:
             yield Step("Reading files", len(self._read), len(self._entries))
 
     def commit(self, project_name: str | None = None) -> Imported:
-        """The same file in the same place is not added twice, but it mends a damaged picture."""
+        """The same file in the same place is not added twice, but it mends its own damage."""
         report, files = Imported(), list[str]()
         with self._staging.editing("", files) as draft:
             contents, classes = draft.contents, self._classes(draft)
@@ -81,7 +81,9 @@ class Import:
             for row, (entry, role) in enumerate(self._entries):
                 found = self._read[row]
                 if isinstance(found, Image) and role != "query" and classes[row] is None:
-                    found = UnreadableError(entry.name, "its class was removed meanwhile")
+                    removed = self._class_ids[row]
+                    cause = "its class was removed meanwhile" if removed else "it has no label"
+                    found = UnreadableError(entry.name, cause)
                 if isinstance(found, UnreadableError):
                     report.skipped.append(found)
                     continue
@@ -96,6 +98,7 @@ class Import:
                     twins.append(found := found.but(order=mark.order))
                     draft.put(found, mark)
                     report.marks.append(mark)
+                    draft.discard(_damaged_records_of(found.name, contents))
             if report.marks:
                 total = len(contents.images) + len(report.marks)
                 check_limit(total, MAX_PROJECT_IMAGES, _PER_PROJECT)
@@ -103,7 +106,7 @@ class Import:
                 f"add {counted(len(report.marks))}" if report.marks else "add the same files again"
             )
             if project_name:
-                draft.put(contents.settings.but(name=project_name))
+                draft.put(contents.settings.but(name=tidy(project_name)))
         return report
 
     def _read_one(self, row: int) -> None:
@@ -192,6 +195,14 @@ def _place(mark: Mark) -> tuple[Role, str | None]:
     return mark.role, mark.label.class_id if mark.label and mark.role != "query" else None
 
 
+def _damaged_records_of(name: str, contents: Contents) -> list[str]:
+    return [
+        key
+        for key, damage in contents.set_aside.items()
+        if key.startswith((Image.kind, Mark.kind)) and _same_file(damage.name, name)
+    ]
+
+
 def _same_file(first: str, second: str) -> bool:
-    """For equal pixels: a file, and that file with its folder or in a ZIP of its folder."""
+    """A file, and that file with its folder or in a ZIP of its folder."""
     return f"/{first}".endswith(f"/{second}") or f"/{second}".endswith(f"/{first}")

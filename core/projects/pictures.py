@@ -73,9 +73,9 @@ class PictureFolder:
         if file.name in self.damaged:
             self.damaged -= {file.name}
 
-    def sweep(self, wanted: Container[str]) -> None:
+    def sweep(self, wanted: Container[str], among: Container[str] | None = None) -> None:
         for path in self.folder.glob("*"):
-            if path.name[:32] not in wanted:
+            if path.name[:32] not in wanted and (among is None or path.name in among):
                 path.unlink(missing_ok=True)
 
     def _damage(self, name: str, owner: str) -> UnreadableError:

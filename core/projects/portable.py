@@ -66,6 +66,8 @@ def load_project(
 
     Only a damaged manifest stops it. Damaged images are named by the project's `damage`.
     """
+    if any(folder.glob("*")):  # a failure would erase it
+        raise StorageError(f"The folder {folder.name} is in use already.")
     project = None
     try:
         try:

@@ -135,7 +135,11 @@ class ProjectResults:
                 "Choose a model, or start Fewsight with that one as --model."
             )
         if settings.classifier:
-            path = self.project.pictures.checked(settings.classifier, "The saved classifier")
+            try:
+                path = self.project.pictures.checked(settings.classifier, "The saved classifier")
+            except UnreadableError as error:
+                cause = "its file is damaged; open the original again, as a new project"
+                raise UnreadableError(error.name, cause) from None
             del chosen["head"], chosen["feature"]
             classifier = make.load(path, **chosen)
             _ = classifier.fitted

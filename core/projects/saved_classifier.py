@@ -5,6 +5,7 @@ from pathlib import Path
 
 from core.classifier_file import read_classifier
 from core.data.atomic import replacing
+from core.data.names import tidy
 from core.errors import ModelError
 from core.projects.pictures import name_for
 from core.projects.records import ProjectSettings, new_id
@@ -19,7 +20,7 @@ def project_for(path: Path, folder: Path, name: str, models: Collection[str]) ->
         raise ModelError(f"{name} needs the model {wanted}. Start Fewsight with it as --model.")
     content = path.read_bytes()
     settings = ProjectSettings(
-        name=Path(name).stem,
+        name=tidy(Path(name).stem),
         model=model,
         head=saved.head,
         region=saved.region,

@@ -50,7 +50,7 @@ class Staging:
         except BaseException:
             if added:
                 with suppress(StorageError):
-                    self._project.sweep()
+                    self._project.sweep(added)
             raise
 
     def close(self) -> None:

@@ -4,8 +4,8 @@ import re
 import shutil
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -47,6 +47,11 @@ class Draft:
     def remove(self, *records: Record) -> None:
         self.changes |= dict.fromkeys(record.key for record in records)
 
+    def discard(self, keys: Collection[str]) -> None:
+        """Removes records that are set aside, with the marks and images that they leave behind."""
+        stranded = (key for key, cause in self.contents.stranded.items() if cause in keys)
+        self.changes |= dict.fromkeys([*keys, *stranded])
+
 
 class Project:
     """Opens an existing folder. `contents` is replaced, and only once an edit is on disk."""
@@ -62,17 +67,15 @@ class Project:
         self.awaited: Counter[str] = Counter()  # classes, by id, that imports are on their way to
         self._database = Database(folder / DATABASE)
         self._history, self._seen_version = History(self._database), -1
-        if not (version := self._database.pragma("user_version")):
-            raise StorageError(
-                f"This project's database is empty or damaged. Its pictures are untouched, in the "
-                f"folder {folder.name}/{PICTURES}. Open a saved file of it if you have one."
-            )
-        if version > FORMAT_VERSION:
-            raise StorageError("This project was saved by a newer Fewsight. Please upgrade.")
-        self.descriptors = DescriptorFile(folder / "descriptors.sqlite")
-        if version == 1:
-            migrate_folder(self._database, self.descriptors)
-        self.refresh()
+        with ExitStack() as on_failure:
+            on_failure.callback(self._database.close)
+            version = self._format()
+            self.descriptors = DescriptorFile(folder / "descriptors.sqlite")
+            on_failure.callback(self.descriptors.close)
+            if version == 1:
+                migrate_folder(self._database, self.descriptors)
+            self.refresh()
+            on_failure.pop_all()
 
     @classmethod
     def create(cls, folder: Path, texts: Mapping[str, str] | None = None) -> "Project":
@@ -113,6 +116,8 @@ class Project:
                     for key, record in draft.changes.items()
                     if record != self._records.get(key) or key in self._damaged
                 }
+                if any(text and not parse(key, text) for key, text in texts.items()):
+                    raise InputError(f"That value can't be used to {draft.description}.")
                 if texts:
                     self._history.add(draft.description, self._swap(texts))
             if texts:
@@ -145,16 +150,20 @@ class Project:
         spoilt = [i for i in contents.images.values() if damaged and damaged.intersection(i.files)]
         return [*contents.set_aside.values(), *(UnreadableError(i.name, DAMAGED) for i in spoilt)]
 
-    def sweep(self) -> None:
-        """Erases pictures and descriptors that neither the project nor its history names."""
+    def sweep(self, among: Collection[str] | None = None) -> None:
+        """Erases pictures and descriptors that neither the project nor its history names.
+
+        `among` confines it to these files, which a failed edit has just brought in.
+        """
         with self._transaction():
-            if self.contents.set_aside:  # there is no telling what a damaged record named
+            if self.contents.set_aside and not among:  # no telling what a damaged record named
                 return
             rows = self._database.run("SELECT value FROM records")
-            texts = [*(text for (text,) in rows), *self._history.texts()]
+            texts = [*(str(text) for (text,) in rows), *self._history.texts()]
             wanted = {id for text in texts for id in re.findall("[0-9a-f]{32}", text)}
-            self.pictures.sweep(wanted)
-            self.descriptors.sweep(wanted)
+            self.pictures.sweep(wanted, among)
+            if among is None:
+                self.descriptors.sweep(wanted)
 
     def close(self) -> None:
         self._database.close()
@@ -163,6 +172,16 @@ class Project:
     def delete(self) -> None:
         self.close()
         delete_folder(self.folder)
+
+    def _format(self) -> int:
+        if not (version := self._database.pragma("user_version")):
+            raise StorageError(
+                f"This project's database is empty or damaged. Its pictures are untouched, in the "
+                f"folder {self.folder.name}/{PICTURES}. Open a saved file of it if you have one."
+            )
+        if version > FORMAT_VERSION:
+            raise StorageError("This project was saved by a newer Fewsight. Please upgrade.")
+        return version
 
     def _travel(self, redo: bool, number: int | None) -> None:
         with self._database.lock:
