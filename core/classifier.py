@@ -1,6 +1,7 @@
 """The classifier: it checks what it is given, and joins an encoder to the stages."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -183,8 +184,11 @@ class Classifier:
     def domain_distance(self) -> DomainDistance:
         """From the model's base classes; or from everyday photos, if the model keeps none."""
         judge = self if self.encoder.base else Classifier("residual", self.device)
-        descriptors = originals(judge.described(self.examples.samples[:200]))
-        distance = judge.encoder.domain_distance(descriptors)
+        results = list(judge.describe(self.examples.samples[:200]))
+        readable = [item for item in results if isinstance(item, Described)]
+        distance = judge.encoder.domain_distance(
+            originals(readable if len(readable) > 1 else list(map(_raising, results)))
+        )
         assert distance is not None
         return distance
 
@@ -238,6 +242,12 @@ class Classifier:
     def __getstate__(self) -> dict[str, Any]:
         """Neither the network nor the examples' pixels are pickled."""
         return vars(self) | {"store": None, "_loaded": None, "_examples": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if torch.is_inference_mode_enabled():  # tensors made in it could never give a heatmap
+            with torch.inference_mode(False):
+                state = deepcopy(state)
+        vars(self).update(state)
 
     def __deepcopy__(self, memo: object) -> Self:
         """All that it holds is frozen, or is a cache, so a copy can share it."""

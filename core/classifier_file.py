@@ -1,5 +1,7 @@
 """The saved classifier: one safetensors file, laid out as docs/projects.md says."""
 
+import hashlib
+import json
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -74,6 +76,7 @@ def write_classifier(path: Path, saved: SavedClassifier) -> None:
             header[name] = {"temperature": head.temperature, "base_names": head.base_names}
             own = vars(scaling) | {"weights": head.weights, "bias": head.bias}
             tensors |= {f"{name}.{key}": tensor for key, tensor in own.items()}
+    tensors["header_sha256"] = _checksum(header)
     copies = {key: torch.as_tensor(value).contiguous().clone() for key, value in tensors.items()}
     write_tensors(path, CLASSIFIER, header, copies)
 
@@ -87,6 +90,8 @@ def read_classifier(path: Path, name: str | None = None) -> SavedClassifier:
         header, tensors = read_tensors(path, CLASSIFIER)
         if header["format_version"] > FORMAT_VERSION:
             raise StorageError(f"{name} was saved by a newer Fewsight. Please upgrade.")
+        if not tensors["header_sha256"].equal(_checksum(header)):
+            raise ValueError("its header's checksum is wrong")
         fitted = _fitted(header, tensors)
         saved = SavedClassifier(
             str(header["model"]), header["head"], Region(**header["region"]), fitted
@@ -96,6 +101,12 @@ def read_classifier(path: Path, name: str | None = None) -> SavedClassifier:
     beside = path.with_name(Path(saved.model).name or "_")
     moved = saved.model not in MODELS and not Path(saved.model).exists() and beside.is_file()
     return replace(saved, model=str(beside)) if moved else saved
+
+
+def _checksum(header: dict[str, Any]) -> Tensor:
+    """The file's own covers only tensors, and an altered class name would answer wrongly."""
+    digest = hashlib.sha256(json.dumps(header).encode()).digest()
+    return torch.tensor(list(digest), dtype=torch.uint8)
 
 
 def _fitted(header: dict[str, Any], tensors: dict[str, Tensor]) -> Fitted:

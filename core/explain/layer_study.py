@@ -1,6 +1,7 @@
 """What each layer is worth on the user's own examples (Zou et al., Fig. 1)."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,7 @@ from core.encoders.base import Encoder
 from core.encoders.cache import MemoryStore
 from core.encoders.descriptors import LAYOUT
 from core.encoders.pipeline import descriptor_key
+from core.errors import InputError, UnreadableError
 from core.explain.matches import Spot, place_of
 from core.fitted import Fitted
 from core.labelled import LabelledSet
@@ -36,11 +38,16 @@ class LayerStudy:
     """From a sample of the examples, so that it stays quick in large projects."""
 
     def __init__(self, encoder: Encoder, fitted: Fitted, examples: LabelledSet) -> None:
-        self.samples, self.rows = examples.samples, _sampled(examples.support)
+        self.samples, readable = examples.samples, {}
+        for row in _sampled(examples.support).tolist():
+            with suppress(UnreadableError):  # it teaches from its descriptors, but can't be shown
+                readable[row] = _profile(encoder, self.samples[row])
+        if len(examples.support.labels[list(readable)].unique()) < 2:
+            raise InputError("Too few examples' pictures can be read. Add their files again.")
+        self.rows, found = torch.tensor(list(readable)), list(readable.values())
         chosen = examples.support.take(self.rows)
         self.support = chosen.among(chosen.labels.unique())
         self._scored = torch.from_numpy(fitted.check.tested)[self.rows]
-        found = [_profile(encoder, self.samples[row]) for row in self.rows.tolist()]
         self.profiles = {
             layer: torch.from_numpy(np.stack([one[layer] for one in found])) for layer in found[0]
         }
@@ -84,7 +91,8 @@ def warm_up(encoder: Encoder, examples: LabelledSet) -> Iterator[tuple[int, int]
     """Does a study's slow part beforehand, yielding (done, total)."""
     rows = _sampled(examples.support).tolist()
     for done, row in enumerate(rows, 1):
-        _profile(encoder, examples.samples[row])
+        with suppress(UnreadableError):
+            _profile(encoder, examples.samples[row])
         yield done, len(rows)
 
 

@@ -10,7 +10,7 @@ from torch.nn.functional import cosine_similarity
 from core.data.decoded import CLIP_FRAMES
 from core.data.sample import Sample
 from core.encoders.base import Encoder
-from core.errors import InputError
+from core.errors import InputError, UnreadableError
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,10 @@ def matching_spots(
     wanted = grid[tuple(min(int(s * n), n - 1) for s, n in zip(shares, grid.shape, strict=False))]
     centre, spots = grid.mean((0, 1, 2)), []
     for index, example in examples.items():
-        other = encoder.trace(example).layers[layer].grid
+        try:
+            other = encoder.trace(example).layers[layer].grid
+        except UnreadableError:  # it teaches from its descriptors, but can't be shown
+            continue
         similarity = cosine_similarity(other - centre, wanted - centre, dim=-1)
         place = place_of(int(similarity.argmax()), similarity.shape).tolist()
         spots.append(Spot.at(index, example, place, float(similarity.max())))

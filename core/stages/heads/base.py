@@ -19,6 +19,10 @@ class LinearScores:
     temperature: float  # a first guess at what turns scores into logits; calibration refines it
     base_names: tuple[str, ...] = ()
 
+    def __post_init__(self) -> None:
+        # A product's last digits depend on the memory layout, and a saved file has this one.
+        object.__setattr__(self, "weights", self.weights.contiguous())
+
     def __call__(self, rows: Tensor) -> Tensor:
         return rows @ self.weights + self.bias
 
@@ -32,7 +36,7 @@ class NameLinks:
 
 
 class Head(ABC):
-    """TrainingSettings only, so that one head can be fitted many times."""
+    """Settings only, so that one head can be fitted many times."""
 
     most_folds = 20
     takes_base = False  # whether it can learn a checkpoint's base classes beside the user's
