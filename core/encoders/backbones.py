@@ -184,8 +184,8 @@ def _build(source: str, options: dict[str, Any]) -> tuple[Any, type[Backbone]]:
         return timm.create_model(source, pretrained=True, **options | more)
 
     model = create(num_classes=0)
-    if not hasattr(model, "forward_intermediates"):  # DenseNet, VGG and other early designs
-        return create(features_only=True), StagedBackbone
+    if not hasattr(model, "forward_intermediates"):  # DenseNet and VGG, in earlier releases
+        return create(num_classes=0, features_only=True), StagedBackbone
     takes = inspect.signature(model.forward_intermediates).parameters
     if "return_prefix_tokens" not in takes or not hasattr(model, "cls_token"):
         return model, StagedBackbone
