@@ -9,6 +9,7 @@ SUITES = (
     "accuracy",
     "speed",
     "trust",
+    "copies",
     "explanations",
     "waits",
     "scale",

@@ -12,9 +12,9 @@ import numpy as np
 from PIL import Image
 
 from core import FewShotClassifier, Sample, read_sample
-from core.data.collection import at_most, open_collection
-from core.projects.store import Project
-from core.teaching import Teaching
+from core.collections.collection import at_most, open_collection
+from core.labelled import LabelledSet
+from core.projects.descriptors import DescriptorFile
 
 RUNS = Path("runs")  # not tracked: cached descriptors, and the checkpoints of train.sh
 _POOL, _QUERIES = 20, 240
@@ -61,8 +61,9 @@ def medical(data: Path) -> list[Split]:
 
 
 @cache
-def store() -> Project:
-    return Project(RUNS / "descriptors")
+def store() -> DescriptorFile:
+    RUNS.mkdir(exist_ok=True)
+    return DescriptorFile(RUNS / "descriptors.sqlite")
 
 
 def cached_classifier(model: str | Path = "default", **options: Any) -> FewShotClassifier:
@@ -121,9 +122,9 @@ def with_mean(rows: Iterable[Sequence[Any]]) -> Iterator[Sequence[Any]]:
     yield ["mean", *np.mean(seen, 0).tolist()]
 
 
-def encoded(model: str | Path, source: Path, per_class: int = 0) -> Callable[[str], Teaching]:
+def encoded(model: str | Path, source: Path, per_class: int = 0) -> Callable[[str], LabelledSet]:
     """A collection, encoded once; gives it with any choice of feature."""
     with open_collection(source) as collection:
         entries = at_most(collection.entries, per_class)
         described, labels = cached_classifier(model).described(entries), [e.label for e in entries]
-    return lambda feature: FewShotClassifier(model, feature=feature).teaching(described, labels)
+    return lambda feature: FewShotClassifier(model, feature=feature).labelled(described, labels)

@@ -39,7 +39,7 @@ def _faithfulness(model: str, split: Split, every: int) -> list[Any]:
         )
         row = []
         for heat, other in ((why.cam, rival.cam), (why.sharp_cam, rival.sharp_cam)):
-            test = blur_test(classifier.fitted, sample, heat, why.target)
+            test = blur_test(classifier.encoder, classifier.fitted, sample, heat, why.target)
             row += [test.untouched - test.hottest_blurred, test.untouched - test.elsewhere_blurred]
             row.append(np.corrcoef(heat.ravel(), other.ravel())[0, 1])
         rows.append(row)

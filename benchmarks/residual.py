@@ -10,13 +10,15 @@ from typing import Any
 import numpy as np
 
 from benchmarks.common import RUNS, Split, cached_classifier, encoded, samples, table
-from core.assess.domain import DISTANT_FROM, domain_distance
 from core.assess.episodes import Estimate, draw_episodes, episode_accuracy
 from core.assets import CHECKPOINTS
-from core.data.collection import Entry
-from core.heads.prototypes import PrototypeHead
+from core.data.entry import Entry
+from core.encoders.domain import DISTANT_FROM
+from core.stages.heads.prototypes import PrototypeHead
+from core.stages.learner import Learner
 
 _STEPS = ("short-cosine", "short-abs", "short-recon", "short-mid")
+_PROTOTYPES = Learner(PrototypeHead())
 _encoded = cache(encoded)
 
 
@@ -71,31 +73,29 @@ def _last(name: str) -> dict[str, float]:
 
 def _accuracy(name: str, source: Path, feature: str, shots: int) -> Estimate:
     per_class = 250 if source.name == "malaria" else 60
-    examples = _encoded(_model(name), source, per_class)(feature).examples
-    return episode_accuracy(examples, PrototypeHead(), shots, min(5, len(examples.names)), 1000)
+    examples = _encoded(_model(name), source, per_class)(feature).support
+    return episode_accuracy(examples, _PROTOTYPES, shots, min(5, len(examples.names)), 1000)
 
 
 def _confirmation(name: str, source: Path) -> list[Any]:
     files = Split.of(source).files
     classifier = cached_classifier(_model(name) or name, feature="distant")
-    examples = classifier.teaching(
+    examples = classifier.labelled(
         classifier.described(samples(files)), [f.parent.name for f in files]
-    ).examples
+    ).support
     return [
         name,
-        *(episode_accuracy(examples, PrototypeHead(), shots, 2, 2000) for shots in (1, 5)),
+        *(episode_accuracy(examples, _PROTOTYPES, shots, 2, 2000) for shots in (1, 5)),
     ]
 
 
 def _distances(source: Path) -> list[Any]:
     encoder = cached_classifier("residual").encoder
-    examples = _encoded("residual", source, 60)("+".join(encoder.widths)).examples
-    values = np.array(
-        [
-            domain_distance(encoder, e.support.originals).value
-            for e in draw_episodes(examples, 5, 2, 200)
-        ]
+    examples = _encoded("residual", source, 60)("+".join(encoder.widths)).support
+    found = (
+        encoder.domain_distance(e.support.originals) for e in draw_episodes(examples, 5, 2, 200)
     )
+    values = np.array([distance.value for distance in found if distance])
     return [source.name, *np.quantile(values, [0.05, 0.5, 0.95]), (values >= DISTANT_FROM).mean()]
 
 
@@ -110,11 +110,11 @@ def _clips(data: Path) -> Iterator[list[Any]]:
         for r in rows
     ]
     for classifier in map(cached_classifier, ("residual", "three-stream", "default")):
-        teaching = classifier.teaching(
+        labelled = classifier.labelled(
             classifier.described(clips, 9), [clip.label for clip in clips]
         )
-        head = classifier.new_head(teaching)
+        learner = classifier.learner(labelled.parts)
         yield [
             classifier.model,
-            *(episode_accuracy(teaching.examples, head, k, episodes=100) for k in (1, 3)),
+            *(episode_accuracy(labelled.support, learner, k, episodes=100) for k in (1, 3)),
         ]

@@ -20,10 +20,9 @@ from benchmarks.common import (
     unseen_copies,
 )
 from core.assess.episodes import episode_accuracy
-from core.data.collection import Entry
-from core.projects import edits
-from core.projects.analysis import Analysis
-from core.projects.records import Item, Role
+from core.data.entry import Entry
+from core.projects.importing import add_files
+from core.projects.results import ProjectResults
 from core.projects.store import Project
 from tests.serving import APP
 
@@ -43,13 +42,18 @@ def _episodes(data: Path) -> Iterator[list[Any]]:
     classifier, splits = cached_classifier(), medical(data)
     for split, ways in ((splits[-1], 2), (splits[0], 5)):
         files = [file for pool in split.pool.values() for file in pool]
-        teaching = classifier.teaching(
+        labelled = classifier.labelled(
             classifier.described(samples(files), 9), [f.parent.name for f in files]
         )
-        head = classifier.new_head(teaching)
+        learner = classifier.learner(labelled.parts)
         for shots, views in ((1, 9), (5, 9), (5, 1)):
-            examples = teaching.examples.first_views(views)
-            yield [ways, shots, views, seconds(episode_accuracy, examples, head, shots, ways, 2000)]
+            support = labelled.support.first_views(views)
+            yield [
+                ways,
+                shots,
+                views,
+                seconds(episode_accuracy, support, learner, shots, ways, 2000),
+            ]
 
 
 def _fits(files: list[Path]) -> Iterator[list[Any]]:
@@ -74,21 +78,19 @@ def _fits(files: list[Path]) -> Iterator[list[Any]]:
 def _reopen(files: list[Path]) -> list[Any]:
     """From its working folder to every result, with the model loaded."""
     with tempfile.TemporaryDirectory() as scratch:
-        project = Project(Path(scratch))
+        project = Project.create(Path(scratch))
         entries = [Entry(file.name, file, str(n % 2)) for n, file in enumerate(files)]
-        edits.add_items(project, _items(project, entries[:10], "example"))
-        edits.add_items(project, _items(project, entries[10:], "query"))
-        wanted = {item.content_id for item in project.items.values()}
-        cached = {
-            k: store().get_descriptor(k) for k in store().descriptor_keys() if k[:32] in wanted
-        }
-        project.put_descriptors({key: row for key, row in cached.items() if row is not None})
-        list(Analysis(project).catch_up())
-        return [len(files), seconds(lambda: list(Analysis(Project(Path(scratch))).catch_up()))]
-
-
-def _items(project: Project, entries: list[Entry], role: Role) -> list[Item]:
-    return [item for item in edits.take_in(project, entries, role) if isinstance(item, Item)]
+        add_files(project, entries[:10], "example")
+        add_files(project, entries[10:], "query")
+        wanted = {image.content_id for image in project.contents.images.values()}
+        keys = store().keys()
+        cached = {key: store().get_descriptor(key) for key in keys if key[:32] in wanted}
+        project.descriptors.keep({key: row for key, row in cached.items() if row is not None})
+        list(ProjectResults(project).catch_up())
+        return [
+            len(files),
+            seconds(lambda: list(ProjectResults(Project(Path(scratch))).catch_up())),
+        ]
 
 
 def _command(images: list[Path], count: int) -> list[Any]:

@@ -12,11 +12,12 @@ from benchmarks.common import Split, cached_classifier, encoded, table
 from core.assess.episodes import episode_accuracy
 from core.assess.large_scale import large_scale_accuracy, with_base_first
 from core.encoders.streams_net import STREAMS
-from core.heads.base import Examples, Head
-from core.heads.knowledge import KnowledgeHead, KnowledgeSettings
-from core.heads.prototypes import PrototypeHead
-from core.heads.words import WordVectors
-from core.teaching import Teaching
+from core.labelled import LabelledSet
+from core.stages.heads.knowledge import KnowledgeSettings
+from core.stages.heads.prototypes import PrototypeHead
+from core.stages.heads.words import WordVectors
+from core.stages.learner import Learner
+from core.stages.support import SupportSet
 
 MODEL, ALL = "three-stream", "+".join(STREAMS)
 _CHOICES = (*STREAMS, "original+foreground", "original+background", "foreground+background", ALL)
@@ -33,7 +34,13 @@ def run(data: Path) -> None:
         for folder in sorted((data / "medical").iterdir())
     }
     rows = (
-        [choice, *(_cell(name, load(choice), PrototypeHead(), 600) for name, load in sets.items())]
+        [
+            choice,
+            *(
+                _cell(name, load(choice), Learner(PrototypeHead()), 600)
+                for name, load in sets.items()
+            ),
+        ]
         for choice in _CHOICES
     )
     table("Streams, with prototypes: 1 shot / 5 shots", ["Streams", *sets], rows)
@@ -42,7 +49,7 @@ def run(data: Path) -> None:
         [
             loss,
             *(
-                _cell(name, t, _head(t, semantic_weight=a, imbalance_weight=b), 25)
+                _cell(name, t, _learner(t, semantic_weight=a, imbalance_weight=b), 25)
                 for name, t in whole.items()
             ),
         ]
@@ -56,20 +63,20 @@ def run(data: Path) -> None:
 def _alpha(data: Path) -> None:
     validation = encoded(MODEL, data / "miniimagenet" / "val", 50)(ALL)
     rows = (
-        [str(alpha), _cell("miniImageNet", validation, _head(validation, alpha=alpha), 60)]
+        [str(alpha), _cell("miniImageNet", validation, _learner(validation, alpha=alpha), 60)]
         for alpha in (0.2, 0.4, 0.5, 0.6, 0.8)
     )
     table("Alpha, on the validation classes", ["Alpha", "1 shot / 5 shots"], rows)
 
 
-def _head(teaching: Teaching, **settings: float) -> Head:
-    return cached_classifier(MODEL, knowledge=KnowledgeSettings(**settings)).new_head(teaching)
+def _learner(labelled: LabelledSet, **settings: float) -> Learner:
+    return cached_classifier(MODEL, knowledge=KnowledgeSettings(**settings)).learner(labelled.parts)
 
 
-def _cell(name: str, teaching: Teaching, head: Head, episodes: int) -> str:
+def _cell(name: str, labelled: LabelledSet, learner: Learner, episodes: int) -> str:
     ways = 5 if name == "miniImageNet" else None
     return " / ".join(
-        str(episode_accuracy(teaching.examples, head, k, ways, episodes)) for k in (1, 5)
+        str(episode_accuracy(labelled.support, learner, k, ways, episodes)) for k in (1, 5)
     )
 
 
@@ -77,26 +84,25 @@ def _shipped(data: Path) -> str:
     """With the knowledge head and the examples' extra views; no image was used for settings."""
     classifier, files = cached_classifier(MODEL), Split.of(data / "medical" / "malaria").files
     described = classifier.described(files, len(classifier.encoder.views))
-    teaching = classifier.teaching(described, [file.parent.name for file in files])
-    return _cell("malaria", teaching, classifier.new_head(teaching), 200)
+    labelled = classifier.labelled(described, [file.parent.name for file in files])
+    return _cell("malaria", labelled, classifier.learner(labelled.parts), 200)
 
 
-def _large_scale(novel: Teaching) -> Iterator[list[Any]]:
+def _large_scale(novel: LabelledSet) -> Iterator[list[Any]]:
     """The checkpoint's 64 base classes, from its stored features, and the 20 test classes."""
-    head = _head(novel)
-    assert isinstance(head, KnowledgeHead) and head.stored is not None
-    stored = head.stored
-    base = Examples(
+    stored = _learner(novel).base
+    assert stored is not None
+    base = SupportSet(
         stored.descriptors[:, None],
         stored.labels,
         tuple(stored.names),
         torch.arange(len(stored.labels)),
-        novel.examples.widths,
+        novel.support.widths,
     )
-    data, is_base = with_base_first(base, novel.examples)
+    data, is_base = with_base_first(base, novel.support)
     for loss, (semantic, imbalance) in _LOSSES.items():
-        head = _head(novel, semantic_weight=semantic, imbalance_weight=imbalance)
-        results = [large_scale_accuracy(data, is_base, head, shots, 3) for shots in _SHOTS]
+        learner = _learner(novel, semantic_weight=semantic, imbalance_weight=imbalance)
+        results = [large_scale_accuracy(data, is_base, learner, shots, 3) for shots in _SHOTS]
         yield [loss, *(f"{result.novel_top5} / {result.all_top5}" for result in results)]
 
 
