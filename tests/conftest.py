@@ -28,8 +28,8 @@ def classifier(cells):
 
 @pytest.fixture
 def clusters():
-    """Makes Examples: noisy points round a centre for each class."""
-    from core.heads.base import Examples
+    """Makes a support set: noisy points round a centre for each class."""
+    from core.stages.support import SupportSet
 
     def make(counts, noise=0.5, width=64, seed=0, names=None):
         centres = torch.randn(len(counts), width, generator=torch.Generator().manual_seed(99))
@@ -37,6 +37,6 @@ def clusters():
         scatter = torch.randn(len(labels), width, generator=torch.Generator().manual_seed(seed))
         names = tuple(names or map(str, range(len(counts))))
         rows = (centres[labels] + noise * scatter)[:, None]
-        return Examples(rows, labels, names, torch.arange(len(labels)), (width,))
+        return SupportSet(rows, labels, names, torch.arange(len(labels)), (width,))
 
     return make

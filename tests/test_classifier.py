@@ -1,57 +1,10 @@
-from dataclasses import replace
-
 import cv2
 import numpy as np
 import pytest
-import torch
 
-from core import FewShotClassifier, FewsightError, Region, read_image, read_sample
+from core import FewShotClassifier, FewsightError, read_image
 from core.encoders.cache import MemoryStore
-from core.explain.activations import Activations
-from core.explain.layer_study import LayerStudy, layer_weights
-from tests.pictures import CAT, TEXTURES, noise, save, split
-
-
-@pytest.mark.parametrize(
-    "options",
-    [
-        {},
-        {"head": "prototypes"},
-        {"head": "knowledge"},
-        {"model": "thorough"},
-        {"model": "residual"},
-        {"model": "residual", "feature": "near"},
-        {"model": "three-stream"},
-        {"model": "resnet18.a1_in1k"},
-    ],
-    ids=str,
-)
-def test_every_model_keeps_the_contract(options):
-    examples, labels, queries, truth = split(TEXTURES, shots=2)
-    classifier = FewShotClassifier(**options).fit(examples, labels)
-    assert np.mean(np.array(classifier.predict(queries)) == truth) > 0.6
-    assert classifier.predict_proba(queries).sum(1) == pytest.approx(1, abs=1e-5)
-    assert classifier.self_check().confusion.sum() == 6
-    clip = np.stack([read_image(query)[:150] for query in queries[:2]])
-    why = classifier.explain(clip, frame=1)
-    assert why.mask.dtype == bool and why.mask.shape == (150, 192)
-    for picture in (why.cam, why.sharp_cam, why.saliency):
-        assert picture.shape == (150, 192) and 0 <= picture.min() < picture.max() <= 1
-    assert len(why.stream_cams) == (3 if options.get("model") == "three-stream" else 1)
-    layer = classifier.encoder.layers[-1]
-    assert Activations.of(classifier.encoder, read_sample(clip)).colours(layer).shape == (
-        150,
-        192,
-        3,
-    )
-    study = LayerStudy(classifier.fitted)
-    assert study.accuracy(layer) > 0.3 and study.channels(layer)[0].favours in labels
-    assert sum(layer_weights(classifier.fitted).values()) == pytest.approx(1)
-    plain, *changed = (
-        classifier.predict_proba(replace(read_sample(CAT), region=region))
-        for region in (Region(), Region(box=(0, 0, 0.5, 0.5)), Region(threshold=0.8))
-    )
-    assert not any(np.allclose(plain, other) for other in changed)
+from tests.pictures import CAT, TEXTURES, dicom, noise, save
 
 
 def test_it_classifies_and_flags_a_stranger(classifier, cells):
@@ -108,28 +61,50 @@ def test_the_self_check_points_out_copies_and_wrong_labels(cells, tmp_path):
     assert [a.is_example for a in classifier.classify([copy, cells[2][0]])] == [True, False]
 
 
-def test_residual_finds_copies_whatever_its_near_feature_does(cells):
-    classifier = FewShotClassifier("residual")
-    described = classifier.described(cells[0][:11])
-    parts = described[0].descriptors.clone().split(list(classifier.encoder.widths.values()), -1)
-    dict(zip(classifier.encoder.widths, parts, strict=True))["near"].neg_()
-    copy = replace(classifier.described(cells[0][11:])[0], descriptors=torch.cat(parts, -1))
-    assert classifier.teaching([*described, copy], cells[1]).duplicates == [(0, 11)]
-
-
 def test_reviewed_images_and_known_patients_are_not_scored(cells):
     examples, labels, queries, truth = cells
-    classifier = FewShotClassifier().fit(examples, labels, reviewed=[True] + [False] * 11)
+    classifier = FewShotClassifier().fit(examples, labels, origins=["reviewed"] + ["given"] * 11)
     assert classifier.self_check().confusion.sum() == 11
+    assert classifier.self_check().rests_on == {"given": 11}
     assert classifier.self_check([*queries, examples[1]], [*truth, labels[1]]).confusion.sum() == 12
     assert classifier.fit(examples, labels, groups=labels).self_check().accuracy is None
 
 
+@pytest.mark.parametrize("gap", [float("nan"), np.nan, None, "", "NaN"], ids=repr)
+def test_images_with_no_patient_are_not_one_patient(classifier, cells, gap):
+    check = FewShotClassifier().fit(*cells[:2], groups=[7, 7.0, *[gap] * 10]).self_check()
+    assert len(set(check.cases)) == 11 and check.cases[0] == check.cases[1]
+
+
+def test_a_callers_groups_join_the_headers_patients(tmp_path):
+    patients = ["P1", "P1", "P2", "P3"]
+    scans = [
+        dicom(tmp_path / str(n), noise(n)[..., 0], PatientID=p) for n, p in enumerate(patients)
+    ]
+    classifier = FewShotClassifier("residual").fit(scans, list("aabb"), ["x", "y", "y", None])
+    cases = classifier.self_check().cases
+    assert cases[0] == cases[1] == cases[2] != cases[3]
+    test = classifier.self_check([noise(8), noise(9)], ["a", "b"], groups=["p3", "P4"])
+    assert test.tested.tolist() == [False, True]
+
+
+def test_the_same_files_twice_narrow_no_interval(cells):
+    examples, labels, queries, truth = cells
+    classifier = FewShotClassifier("residual").fit(examples, labels)
+    once, twice = (classifier.self_check(queries * n, truth * n) for n in (1, 2))
+    assert once.interval == twice.interval
+    assert len(set(classifier.fit(examples * 2, labels * 2).self_check().cases)) == 12
+
+
+def test_the_same_image_in_two_classes_is_named(cells):
+    check = FewShotClassifier().fit([*cells[0], cells[0][0]], [*cells[1], "sickle"]).self_check()
+    assert check.conflicts == ((0, 12),)
+    assert "The same image is in “healthy” and in “sickle”" in check.verdict
+
+
 def test_residual_chooses_its_feature_by_domain_and_base_classes_come_on_request(cells):
     classifier = FewShotClassifier("residual", head="knowledge").fit(*cells[:2])
-    assert classifier.domain_distance().distant and classifier.fitted.teaching.feature == (
-        "distant",
-    )
+    assert classifier.domain_distance().distant and classifier.fitted.parts.names == ("distant",)
     assert classifier.predict([CAT])[0] in cells[1]
     assert classifier.predict_with_base([CAT])[0] not in cells[1]
 

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -6,13 +7,14 @@ import torch
 
 from core import FewsightError
 from core.assess.calibration import fit_temperature
-from core.assess.domain import proxy_a_distance
 from core.assess.episodes import Estimate, draw_episodes, episode_accuracy
 from core.assess.large_scale import large_scale_accuracy, with_base_first
 from core.assess.roc import roc
 from core.assess.self_check import summarise, wilson_interval
-from core.heads.prototypes import PrototypeHead
-from core.heads.ridge import RidgeHead
+from core.encoders.domain import proxy_a_distance
+from core.stages.heads.prototypes import PrototypeHead
+from core.stages.heads.ridge import RidgeHead
+from core.stages.learner import Learner
 
 
 def test_estimate_and_wilson_interval():
@@ -21,31 +23,31 @@ def test_estimate_and_wilson_interval():
 
 
 def test_episodes_keep_patients_apart(clusters):
-    data = replace(clusters([20, 20, 20]), groups=torch.arange(60) % 5)
+    data = replace(clusters([20, 20, 20]), cases=torch.arange(60) % 5)
     for episode in draw_episodes(data, shots=3, ways=2, count=30):
         assert episode.support.counts.tolist() == [3, 3]
-        assert not torch.isin(data.groups[episode.query_rows], episode.support.groups).any()
+        assert not torch.isin(data.cases[episode.query_rows], episode.support.cases).any()
 
 
 def test_episodes_are_seeded(clusters):
     data = clusters([20, 20], noise=4)
     first, again, other = (
-        episode_accuracy(data, RidgeHead(), 1, episodes=9, seed=s) for s in (0, 0, 1)
+        episode_accuracy(data, Learner(RidgeHead()), 1, episodes=9, seed=s) for s in (0, 0, 1)
     )
     assert first == again != other
 
 
 def test_impossible_episodes_say_why(clusters):
     with pytest.raises(FewsightError, match="5 shots need 6 images"):
-        episode_accuracy(clusters([5, 9]), RidgeHead(), 5)
+        episode_accuracy(clusters([5, 9]), Learner(RidgeHead()), 5)
     with pytest.raises(FewsightError, match="too few patients"):
-        episode_accuracy(replace(clusters([9, 9]), groups=torch.zeros(18)), RidgeHead(), 1)
+        episode_accuracy(replace(clusters([9, 9]), cases=torch.zeros(18)), Learner(RidgeHead()), 1)
 
 
 def test_large_scale_ranks_novel_images_among_novel_classes(clusters):
     """Each novel class is a base class over again, so only all-class top-1 can suffer."""
     data, is_base = with_base_first(clusters([30] * 6), clusters([12] * 6, seed=1))
-    result = large_scale_accuracy(data, is_base, PrototypeHead(), shots=2, trials=2)
+    result = large_scale_accuracy(data, is_base, Learner(PrototypeHead()), shots=2, trials=2)
     assert result.novel_top1.mean > 0.95 and result.all_top5.mean > 0.95
     assert result.all_top1.mean < 0.9
 
@@ -85,3 +87,22 @@ def test_predictive_values_by_hand(check):
     curve = roc(check, positive=1, threshold=0.35, prevalence=0.2)
     assert (curve.area, curve.sensitivity, curve.specificity) == (0.75, 1, 0.75)
     assert (curve.positive_value, curve.negative_value) == (0.5, 1)
+
+
+def test_top_5_misses_the_class_that_is_ranked_sixth(clusters):
+    """Every image gets the same ranking: six base classes, then six novel ones."""
+    data, is_base = with_base_first(clusters([4] * 6), clusters([4] * 6))
+    ranking = SimpleNamespace(fit=lambda _: lambda rows: -torch.arange(12.0).expand(len(rows), 12))
+    result = large_scale_accuracy(data, is_base, ranking, shots=1, trials=1)
+    assert [e.mean for e in vars(result).values()] == pytest.approx([1 / 6, 5 / 6, 1 / 12, 5 / 12])
+
+
+def test_more_images_of_the_same_patients_narrow_no_interval(check):
+    def repeated(cases):
+        rows = np.arange(7).repeat(10)
+        return summarise(check.probabilities[rows], check.labels[rows], cases, ["well", "ill"])
+
+    same, others = repeated(np.arange(7).repeat(10)), repeated(np.arange(70))
+    assert same.interval == check.interval and others.interval[0] > check.interval[0]
+    bounds = [roc(c, positive=1, threshold=0.35).at_worst for c in (check, same, others)]
+    assert bounds[0] == bounds[1] < bounds[2]

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from core import load_classifier
 from demo.cli import main
 from tests.pictures import CAT, CELLS, TEXTURES, VERSION_1
 
@@ -76,7 +77,7 @@ def test_evaluate_is_seeded_and_keeps_patients_apart(run):
     first, second = (json.loads(run(*command, r"--patient-pattern=-(\d+)")[1]) for _ in range(2))
     assert first == second and first["groups"] == 12
     assert [row["shots"] for row in first["results"]] == [1, 5]
-    assert 50 < first["results"][1]["accuracy"]["mean"] <= 100
+    assert first["results"][1]["accuracy"]["mean"] > 75  # chance is 50
 
 
 def test_evaluate_at_large_scale(run):
@@ -88,7 +89,34 @@ def test_evaluate_at_large_scale(run):
         "--json",
     ]
     result = json.loads(run("evaluate", CELLS, "--base", TEXTURES, *options)[1])
-    assert result["ways"] == 6 and result["results"][1]["novel_top5"]["mean"] == 100
+    assert (result["ways"], result["images"]) == (6, 72)
+    assert [row["shots"] for row in result["results"]] == [1, 2]
+    assert result["results"][1]["novel_top1"]["mean"] > 60  # chance is 33
+
+
+def test_a_saved_classifier_answers_as_its_examples_do(run, examples, cells, tmp_path):
+    first = run("classify", examples, *cells[2], CAT, "--save", tmp_path / "with queries")
+    assert run("classify", examples, "--save", tmp_path / "alone")[:2] == (0, "")
+    shutil.rmtree(examples)
+    for name in ("with queries", "alone"):
+        assert run("classify", tmp_path / name, *cells[2], CAT)[:2] == first[:2]
+    assert len(first[1].splitlines()) == 14
+    assert load_classifier(tmp_path / "alone").predict(cells[2]) == cells[3]
+    code, _, err = run("classify", tmp_path / "alone", CAT, "--head=prototypes")
+    assert code == 1 and "--head can't change it" in " ".join(err.split())
+
+
+def test_a_project_saves_its_classifier_and_is_left_unchanged(run, tmp_path):
+    before, brick = VERSION_1.read_bytes(), TEXTURES / "brick" / "brick-12.jpg"
+    first = run("classify", VERSION_1, brick, "--save", tmp_path / "a")
+    assert run("classify", tmp_path / "a", brick)[:2] == first[:2]
+    assert VERSION_1.read_bytes() == before
+
+
+def test_a_corrected_results_outcome_is_the_persons(run):
+    out = run("classify", VERSION_1.parent / "project-1" / "study.fewsight")[1]
+    row = next(row for row in csv.DictReader(out.splitlines()) if row["file"] == "corrected.png")
+    assert (row["label"], row["person_label"], row["outcome"]) == ("grass", "brick", "brick")
 
 
 @pytest.mark.parametrize(
@@ -98,6 +126,7 @@ def test_evaluate_at_large_scale(run):
         (["classify", "nowhere", CAT], "no folder or file"),
         (["classify", CELLS], "no images to classify"),
         (["classify", CELLS, CAT, "--out", CAT], "one of the inputs"),
+        (["classify", CELLS, CAT, "--save", CAT], "one of the inputs"),
         (["classify", VERSION_1, "gone.png"], "no readable image"),
         (["evaluate", CELLS, "--shots", "one"], "whole numbers"),
         (["train", "magic", CELLS, "--out", "x"], "method is one of"),

@@ -30,14 +30,18 @@ def test_the_shipped_baseline_was_trained_alike_but_for_the_papers_terms():
 
 @pytest.mark.parametrize(
     ("version", "optimiser", "gave"),
-    [(1, "sgd", [0.2900, 0.1170, 0.2803, 0.1106]), (2, "muon", [0.1085, 0.2421, 0.1353, 0.0727])],
+    [
+        (1, "sgd", [0.2900, 0.1170, 0.2803, 0.1106]),
+        (2, "muon", [0.1085, 0.2421, 0.1353, 0.0727]),
+        (3, "muon", [0.0105, 0.1267, 0.2334, 0.2217]),
+    ],
 )
-def test_earlier_versions_open_and_give_the_features_that_they_gave(version, optimiser, gave):
+def test_every_version_opens_and_gives_the_features_that_it_gave(version, optimiser, gave):
     path = Path(__file__).parents[1] / f"fixtures/version-{version}.safetensors"
     network = load_checkpoint(path).network
     near = network.parts(network(torch.linspace(0, 1, 3072).view(1, 3, 32, 32)))["near"]
     assert near[0, :4].tolist() == pytest.approx(gave, abs=2e-4)
-    assert network.settings.optimiser == optimiser and not network.settings.ease_in
+    assert network.settings.optimiser == optimiser and network.settings.ease_in == (version == 3)
 
 
 def test_a_round_trip_changes_nothing(tmp_path):

@@ -10,15 +10,15 @@ from torch.testing import assert_close
 from core.encoders import residual_net as paper
 from core.encoders.convnets import ARCHITECTURES, ConvNet
 from core.encoders.training_settings import TrainingSettings
-from core.heads.base import Examples
-from core.heads.prototypes import PrototypeHead
+from core.stages.heads.prototypes import PrototypeHead
+from core.stages.support import SupportSet
 from core.training.objectives import prediction_loss, reconstruction_loss, residual_losses
 
 
 def test_eq1_takes_the_cosine_to_each_class_mean():
     rows = tensor([[6.0, 0], [0, 8], [0, 1]])[:, None]
-    head = PrototypeHead().fit(Examples(rows, tensor([0, 0, 1]), ("a", "b"), torch.arange(3), (2,)))
-    assert_close(head.scores(tensor([[2.0, 0]])), tensor([[0.6, 0]]))
+    support = SupportSet(rows, tensor([0, 0, 1]), ("a", "b"), torch.arange(3), (2,))
+    assert_close(PrototypeHead().fit(support, None)(tensor([[1.0, 0]])), tensor([[0.6, 0]]))
 
 
 def test_eq2_scales_cosines_to_absolute_weights():

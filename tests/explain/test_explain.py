@@ -1,14 +1,18 @@
+import copy
 from dataclasses import replace
+from itertools import permutations
 
 import cv2
 import numpy as np
 import pytest
+import torch
 
 from core import FewShotClassifier, Region, read_image, read_sample
+from core.encoders.imagenet_names import short_name
 from core.explain.faithfulness import blur_test
+from core.explain.layer_study import LayerStudy, layer_weights, warm_up
 from core.explain.matches import matching_spots
-from core.explain.reconstruction import reconstruction
-from tests.pictures import CAT, TEXTURES
+from tests.pictures import CAT, TEXTURES, noise, save
 
 
 def spotted(number, place):
@@ -40,12 +44,13 @@ def test_heatmaps_alone_are_those_of_the_explanation(spotter):
 def test_the_blur_test_passes_a_true_map_and_fails_a_false_one(classifier, cells):
     parasite = read_sample(cells[2][5])
     true, false = classifier.explain(parasite).sharp_cam, np.mgrid[:192, :192][0].astype("f4")
-    assert blur_test(classifier.fitted, parasite, true, "parasite").passed
-    assert not blur_test(classifier.fitted, parasite, false, "parasite").passed
+    assert blur_test(classifier.encoder, classifier.fitted, parasite, true, "parasite").passed
+    assert not blur_test(classifier.encoder, classifier.fitted, parasite, false, "parasite").passed
 
 
 def test_a_spot_matches_the_same_thing_in_an_example(spotter):
-    (spot,) = matching_spots(spotter.fitted, QUERY, 140 / 192, 50 / 192, [2])
+    example = {2: spotter.examples.samples[2]}
+    (spot,) = matching_spots(spotter.encoder, QUERY, 140 / 192, 50 / 192, example)
     assert (192 * spot.x, 192 * spot.y) == pytest.approx((90, 140), abs=20)
 
 
@@ -56,7 +61,54 @@ def test_maps_are_blank_outside_the_box(spotter):
 
 
 def test_only_residual_reconstructs(spotter):
-    assert reconstruction(spotter.encoder, QUERY) is None
-    rebuilt = reconstruction(FewShotClassifier("residual").encoder, read_sample(CAT))
-    assert sum(rebuilt.base_classes.values()) == pytest.approx(1)
+    assert spotter.encoder.reconstruction(QUERY, 0) is None
+    rebuilt = FewShotClassifier("residual").encoder.reconstruction(read_sample(CAT), 0)
     assert 0 < rebuilt.residual_length < 2 and list(rebuilt.mid_maps) == ["block2", "block3"]
+
+
+def test_an_image_made_of_one_prototype_is_rebuilt_from_it_alone():
+    encoder = copy.copy(FewShotClassifier("residual").encoder)
+    network = encoder.network = copy.deepcopy(encoder.network)
+    network.settings = replace(network.settings, neighbours=1)
+    with torch.no_grad():
+        maps = [layer.activation for layer in encoder.trace(QUERY).layers.values()]
+        network.classifier.weight[5] = network.backbone.pool(maps)[-1][0]
+    rebuilt = encoder.reconstruction(QUERY, 0)
+    assert rebuilt.base_classes == {short_name(encoder.base.names[5]): 1}
+    assert rebuilt.residual_length == pytest.approx(0, abs=1e-3)
+
+
+def test_a_layer_tells_true_classes_apart_and_not_arbitrary_ones(spotter):
+    examples, layer = spotter.examples, spotter.encoder.layers[-1]
+    arbitrary = ["".join(order) for order in sorted(set(permutations("aabb")))]
+    mixed = [FewShotClassifier().fit(examples.samples, list("aabb" + half)) for half in arbitrary]
+    true, *false = (LayerStudy(c.encoder, c.fitted, c.examples) for c in (spotter, *mixed))
+    assert true.accuracy(layer) == 1
+    assert np.mean([study.accuracy(layer) for study in false]) < 0.7
+    channel = true.channels(layer, spots=2)[0]
+    assert {"spot" if spot.example < 4 else "clear" for spot in channel.spots} == {channel.favours}
+
+
+def test_a_part_that_the_head_ignores_has_no_weight(spotter):
+    fitted, width = spotter.fitted, spotter.fitted.parts.widths[0]
+    weights = fitted.scorer.head.weights.clone()
+    weights[width:] = 0
+    scaling = replace(fitted.scorer.scaling, scale=weights.any(1).float())
+    scorer = replace(
+        fitted.scorer, scaling=scaling, head=replace(fitted.scorer.head, weights=weights)
+    )
+    shares = layer_weights(
+        spotter.encoder, replace(fitted, scorer=scorer), spotter.examples.support
+    )
+    assert shares == {"block6": 1, "block10": 0, "block10-foreground": 0}
+
+
+def test_an_example_whose_file_has_gone_is_left_out_of_the_pictures(tmp_path):
+    files = [save(noise(n, 40), tmp_path / f"{n}.png") for n in range(6)]
+    classifier = FewShotClassifier("residual").fit(files, list("aaabbb"))
+    files[0].unlink()
+    encoder, examples = classifier.encoder, classifier.examples
+    assert list(warm_up(encoder, examples))[-1] == (6, 6)
+    assert sorted(LayerStudy(encoder, classifier.fitted, examples).rows.tolist()) == [1, 2, 3, 4, 5]
+    spots = matching_spots(encoder, QUERY, 0.5, 0.5, dict(enumerate(examples.samples[:2])))
+    assert [spot.example for spot in spots] == [1]

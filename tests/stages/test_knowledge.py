@@ -9,8 +9,14 @@ from torch import tensor
 
 from core.encoders.checkpoints import BaseSet
 from core.errors import ModelError
-from core.heads.knowledge import KnowledgeHead, KnowledgeSettings, imbalance_loss, semantic_loss
-from core.heads.words import WordVectors
+from core.stages.heads.knowledge import (
+    KnowledgeHead,
+    KnowledgeSettings,
+    imbalance_loss,
+    semantic_loss,
+)
+from core.stages.heads.words import WordVectors
+from core.stages.learner import Learner
 from core.training.objectives import squared_gradient_magnitude
 
 
@@ -37,9 +43,9 @@ def test_a_soft_label_raises_the_score_of_the_like_named_base_class(clusters):
     examples = clusters([30, 30, 2], names=["cat", "truck", "kitten"])
 
     def kinship(weight):
-        head = KnowledgeHead(settings=KnowledgeSettings(semantic_weight=weight)).fit(examples)
-        assert head.base_names == ["cat", "truck"]
-        cat, truck, _ = head.scores(examples.originals[-1:])[0]
+        head = KnowledgeHead(settings=KnowledgeSettings(semantic_weight=weight))
+        assert list(head.name_links("kitten", examples, None).similarities) == ["cat", "truck"]
+        cat, truck, _ = Learner(head).fit(examples)(examples.originals[-1:])[0]
         return cat - truck
 
     assert kinship(1) > kinship(0)
@@ -47,9 +53,10 @@ def test_a_soft_label_raises_the_score_of_the_like_named_base_class(clusters):
 
 def test_stored_classes_are_given_only_on_request(clusters):
     base = clusters([4, 4, 4, 4]).take(torch.arange(8, 16))
-    head = KnowledgeHead(BaseSet(["x", "y"], base.originals, base.labels - 2)).fit(clusters([2, 2]))
-    assert head.scores(base.originals).shape == (8, 2)
-    assert head.scores_with_base(base.originals).argmax(1).equal(base.labels)
+    learner = Learner(KnowledgeHead(), BaseSet(["x", "y"], base.originals, base.labels - 2))
+    scorer = learner.fit(clusters([2, 2]))
+    assert scorer(base.originals).shape == (8, 2)
+    assert scorer.with_base(base.originals).argmax(1).equal(base.labels)
 
 
 def test_names():
