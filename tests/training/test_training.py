@@ -16,7 +16,9 @@ from core.training.dataset import holds_clips
 from core.training.loop import Observer, train
 from tests.pictures import CELLS, TEXTURES
 
-TINY = TrainingSettings("residual", width=8, size=32, crop=32, epochs=4, batch_size=12, learning_rate=0.05)
+TINY = TrainingSettings(
+    "residual", width=8, size=32, crop=32, epochs=4, batch_size=12, learning_rate=0.05
+)
 MUON = replace(TINY, optimiser="muon", learning_rate=0.012)
 
 
