@@ -1,9 +1,8 @@
 """The classifier: it checks what it is given, and joins an encoder to the stages."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Generator, Hashable, Iterable, Iterator, Sequence
 from copy import deepcopy
-from dataclasses import replace
-from itertools import islice
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,8 +12,9 @@ import torch
 from core.arguments import check_lengths, image_list, ordered_classes, value_list
 from core.assess.self_check import SelfCheck
 from core.classifier_file import SavedClassifier, read_classifier, write_classifier
-from core.data.reading import ImageLike, PathLike, read_sample
-from core.data.sample import Region
+from core.data.decoded import Pages, ReadOptions
+from core.data.reading import ImageLike, PathLike
+from core.data.sample import Region, Sample
 from core.devices import choose_device
 from core.encoders.base import Encoder
 from core.encoders.cache import SHARED_STORE, DescriptorStore
@@ -27,13 +27,14 @@ from core.fitted import Fitted, originals
 from core.identity.case_ids import case_ids, salted
 from core.labelled import LabelledSet
 from core.prediction import Origin, Prediction
+from core.progress import Step, finish
 from core.registry import load_encoder, make_head
 from core.stages.heads.knowledge import KnowledgeSettings
 from core.stages.learner import Learner
 from core.stages.parts import Parts
+from core.volumes.judging import answer_each, judge_volume, slice_of, telling_index
 
 _MOST_VIEWS = 600  # over all examples
-_CHUNK = 32
 
 
 class Classifier:
@@ -54,10 +55,17 @@ class Classifier:
         words: str | Path | None = None,
         knowledge: KnowledgeSettings | None = None,
         region: Region | None = None,
+        pages: Pages | None = None,
+        window: str | None = None,
         store: DescriptorStore | None = None,
     ) -> None:
         self.model, self.device, self.head, self.feature = model, device, head, feature
         self.words, self.knowledge, self.region, self.store = words, knowledge, region, store
+        self.pages, self.window = pages, window
+
+    @property
+    def read_options(self) -> ReadOptions:
+        return ReadOptions(self.pages, self.window)
 
     @property
     def encoder(self) -> Encoder:
@@ -124,18 +132,23 @@ class Classifier:
 
     def stream(self, images: Iterable[Source]) -> Iterator[Prediction | UnreadableError]:
         """`classify` in flat memory. An unreadable file yields its error, and the rest carry on."""
-        fitted, results = self.fitted, self.describe(images)
-        while chunk := list(islice(results, _CHUNK)):
-            readable = [item for item in chunk if isinstance(item, Described)]
-            predictions = iter(fitted.predictions(readable) if readable else ())
-            yield from (next(predictions) if isinstance(i, Described) else i for i in chunk)
+        return self.answers(self.describe(images, whole_stacks=not self.fitted.judges_slices))
+
+    def answers(
+        self, described: Iterable[Described | UnreadableError]
+    ) -> Iterator[Prediction | UnreadableError]:
+        return answer_each(described, self.fitted, self.described)
+
+    def judge_volume(self, volume: Sample) -> Generator[Step, None, Prediction]:
+        """For one that `fitted.is_volume`, with steps to watch."""
+        return judge_volume(volume, self.fitted, self.described)
 
     def predict_with_base(self, images: Iterable[Source]) -> list[Hashable]:
         """The best of the user's classes and the checkpoint's base classes together."""
         fitted = self.fitted
         if (scorer := fitted.scorer_with_base) is None:
             raise InputError("Base classes need the knowledge head on residual or three-stream.")
-        if not (described := self.described(image_list(images))):
+        if not (described := [self._shown(item)[0] for item in self.described(image_list(images))]):
             return []
         names = [*fitted.classes, *map(short_name, scorer.head.base_names)]
         return [names[i] for i in scorer.with_base(fitted.parts(originals(described))).argmax(1)]
@@ -145,11 +158,15 @@ class Classifier:
         image: ImageLike,
         target: Hashable | None = None,
         rival: Hashable | None = None,
-        frame: int = 0,
+        frame: int | None = None,
     ) -> Explanation:
-        """Why `target`, the predicted class by default, rather than `rival` or all the others."""
-        fitted, item = self.fitted, self.described([read_sample(image)])[0]
-        maps = heatmaps(self.encoder, fitted, item, target, rival, frame)
+        """Why `target`, the predicted class by default, rather than `rival` or all the others.
+
+        For a volume that is judged slice by slice, `frame` counts its slices from 0, and is by
+        default the one that best shows the volume's answer.
+        """
+        item, target, frame = self._shown(self.described([image])[0], target, frame)
+        maps = heatmaps(self.encoder, self.fitted, item, target, rival, frame)
         return with_foreground(maps, item.sample, frame, self.encoder.device)
 
     def heatmaps(
@@ -157,11 +174,11 @@ class Classifier:
         image: ImageLike,
         target: Hashable | None = None,
         rival: Hashable | None = None,
-        frame: int = 0,
+        frame: int | None = None,
     ) -> Heatmaps:
         """`explain`, without the wait for the foreground."""
-        fitted, item = self.fitted, self.described([read_sample(image)])[0]
-        return heatmaps(self.encoder, fitted, item, target, rival, frame)
+        item, target, frame = self._shown(self.described([image])[0], target, frame)
+        return heatmaps(self.encoder, self.fitted, item, target, rival, frame)
 
     def self_check(
         self,
@@ -179,7 +196,8 @@ class Classifier:
         images = image_list(images)
         truth = [fitted.column(label) for label in value_list(() if labels is None else labels)]
         check_lengths(images, labels=truth)
-        return fitted.test(self._grouped(images, groups), np.array(truth))
+        tests = self._grouped(images, groups)
+        return fitted.test(tests, list(map(_raising, self.answers(tests))), np.array(truth))
 
     def domain_distance(self) -> DomainDistance:
         """From the model's base classes; or from everyday photos, if the model keeps none."""
@@ -195,7 +213,8 @@ class Classifier:
     def save(self, path: PathLike) -> None:
         """One file, with no pixels, file names or patients, for `load_classifier`."""
         head, region = self.head or self.encoder.head, self.region or Region()
-        write_classifier(Path(path), SavedClassifier(str(self.model), head, region, self.fitted))
+        saved = SavedClassifier(str(self.model), head, region, self.fitted, self.read_options)
+        write_classifier(Path(path), saved)
 
     @classmethod
     def load(cls, path: PathLike, model: str | Path | None = None, **options: Any) -> Self:
@@ -203,16 +222,16 @@ class Classifier:
         saved = read_classifier(Path(path))
         feature = "+".join(saved.fitted.parts.names)
         own: dict[str, Any] = {"head": saved.head, "feature": feature, "region": saved.region}
-        classifier = cls(model or saved.model, **own, **options)
+        classifier = cls(model or saved.model, **own, **(asdict(saved.options) | options))
         classifier._fitted = saved.fitted
         return classifier
 
     def describe(
-        self, images: Iterable[Source], views: int = 1
+        self, images: Iterable[Source], views: int = 1, *, whole_stacks: bool = True
     ) -> Iterator[Described | UnreadableError]:
         """Descriptors, from the cache where they are in it."""
         store, region = self.store or SHARED_STORE, self.region or Region()
-        return describe(images, self.encoder, store, views, region)
+        return describe(images, self.encoder, store, views, region, self.read_options, whole_stacks)
 
     def described(self, images: Iterable[Source], views: int = 1) -> list[Described]:
         """Like `describe`, but an unreadable file raises its error."""
@@ -225,6 +244,18 @@ class Classifier:
         head = make_head(self.head or self.encoder.head, words=self.words, knowledge=self.knowledge)
         base = self.encoder.base if head.takes_base else None
         return Learner(head, base and replace(base, descriptors=parts(base.descriptors)))
+
+    def _shown(
+        self, item: Described, target: Hashable | None = None, frame: int | None = None
+    ) -> tuple[Described, Hashable | None, int]:
+        """The picture, class and frame to explain. A volume's picture is one of its slices."""
+        if not self.fitted.is_volume(item.sample):
+            return item, target, frame or 0
+        if frame is None:
+            answer = finish(self.judge_volume(item.sample))
+            target = answer.label if target is None else target
+            frame = telling_index(answer, target)
+        return self.described([slice_of(item.sample, frame)])[0], target, 0
 
     def _grouped(
         self, images: list[Source], groups: Iterable[Hashable] | None, views: int = 1

@@ -13,6 +13,7 @@ from torch import Tensor
 from core.assess.neighbours import Neighbourhood
 from core.assess.novelty import Familiarity
 from core.assess.self_check import summarise
+from core.data.decoded import ReadOptions
 from core.data.file_kinds import CLASSIFIER
 from core.data.sample import Region
 from core.data.tensor_file import DAMAGE, read_tensors, write_tensors
@@ -35,6 +36,7 @@ class SavedClassifier:
     head: str
     region: Region
     fitted: Fitted
+    options: ReadOptions
 
 
 def write_classifier(path: Path, saved: SavedClassifier) -> None:
@@ -49,6 +51,8 @@ def write_classifier(path: Path, saved: SavedClassifier) -> None:
         "model": str(Path(saved.model).absolute()) if is_file else saved.model,
         "head": saved.head,
         "region": asdict(saved.region),
+        **asdict(saved.options),
+        "judges_slices": fitted.judges_slices,
         "fingerprint": fitted.fingerprint,
         "classes": fitted.classes,
         "parts": asdict(fitted.parts),
@@ -92,9 +96,9 @@ def read_classifier(path: Path, name: str | None = None) -> SavedClassifier:
             raise StorageError(f"{name} was saved by a newer Fewsight. Please upgrade.")
         if not tensors["header_sha256"].equal(_checksum(header)):
             raise ValueError("its header's checksum is wrong")
-        fitted = _fitted(header, tensors)
+        fitted, options = _fitted(header, tensors), ReadOptions(header["pages"], header["window"])
         saved = SavedClassifier(
-            str(header["model"]), header["head"], Region(**header["region"]), fitted
+            str(header["model"]), header["head"], Region(**header["region"]), fitted, options
         )
     except DAMAGE as error:
         raise StorageError(f"{name} is damaged, or is not a saved Fewsight classifier.") from error
@@ -141,4 +145,5 @@ def _fitted(header: dict[str, Any], tensors: dict[str, Tensor]) -> Fitted:
             [(first, second) for first, second in header["duplicates"]],
             header["origins"],
         ),
+        bool(header["judges_slices"]),
     )

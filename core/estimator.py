@@ -49,7 +49,8 @@ class FewShotClassifier(ClassifierMixin, TransformerMixin, Classifier, BaseEstim
 
     Images are paths, PIL images, arrays or samples. `head` and `feature` default to what suits the
     model; `words` and `knowledge` set up the knowledge head; `region` holds for every image that
-    has none of its own. Weights load on first use, and clones share them and their encodings.
+    has none of its own; `pages` and `window` say how to read paths, as for `read_sample`. Weights
+    load on first use, and clones share them and their encodings.
     """
 
     _unfitted_error = UnfittedError

@@ -11,6 +11,7 @@ from core.assess.calibration import UNSURE_BELOW, fit_temperature
 from core.assess.neighbours import Neighbourhood
 from core.assess.novelty import Familiarity
 from core.assess.self_check import SelfCheck, summarise
+from core.data.sample import Sample
 from core.encoders.base import Encoder
 from core.encoders.descriptors import select_parts
 from core.encoders.pipeline import Described
@@ -37,6 +38,7 @@ class Fitted:
     neighbourhood: Neighbourhood
     identities: Identities  # of the examples
     check: SelfCheck  # on the examples, each held out in turn
+    judges_slices: bool  # no example was a clip or a stack, so volumes go slice by slice
 
     @classmethod
     def of(
@@ -69,7 +71,12 @@ class Fitted:
             Neighbourhood.of(support),
             identities,
             check,
+            all(sample.frame_count == 1 for sample in examples.samples),
         )
+
+    def is_volume(self, sample: Sample) -> bool:
+        """Whether it is to be judged slice by slice."""
+        return self.judges_slices and sample.load_slices is not None
 
     def logits(self, descriptors: Tensor) -> Tensor:
         """(queries, classes), from the encoder's whole descriptors."""
@@ -114,11 +121,13 @@ class Fitted:
             for item, shares, best, indices, values, unfamiliar in rows
         ]
 
-    def test(self, described: Sequence[Described], truth: np.ndarray) -> SelfCheck:
+    def test(
+        self, described: Sequence[Described], answers: Sequence[Prediction], truth: np.ndarray
+    ) -> SelfCheck:
         """On images held back as a test. Those of an example's case are not counted."""
         tests = identities_of(described, self.identities.salt)
         cases, taught = self.identities.cases_beside(tests)
-        probabilities = self._probabilities(originals(described)).numpy()
+        probabilities = np.array([list(a.probabilities.values()) for a in answers], np.float32)
         probabilities[taught] = np.nan
         origins: list[Origin] = ["test"]
         return summarise(

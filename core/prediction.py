@@ -1,6 +1,6 @@
 """What the classifier says about one image, and what a person says."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -41,7 +41,11 @@ class Prediction:
     unsure: bool
     unfamiliar: bool
     is_example: bool  # so its answer proves nothing
-    frames: int = 1  # more than one for a clip
+    frames: int = 1  # more than one for a clip or a volume
+    # For a volume that was judged slice by slice. Its slices are numbered from 1.
+    slices: tuple[int, ...] = ()  # behind the answer, or the doubt; none for an all-clear
+    slice_probabilities: tuple[dict[Hashable, float], ...] = ()  # of every slice, in order
+    telling_slice: int | None = None  # the one that best shows the answer
 
     @property
     def outcome(self) -> str:
@@ -52,3 +56,12 @@ class Prediction:
         if self.unfamiliar or self.unsure:
             return Outcome("unfamiliar" if self.unfamiliar else "unsure")
         return Outcome("class", str(self.label))
+
+
+def slice_ranges(numbers: Iterable[int]) -> str:
+    """Such as "14 to 16, 20"."""
+    present = set(numbers)
+    firsts = sorted(number for number in present if number - 1 not in present)
+    lasts = sorted(number for number in present if number + 1 not in present)
+    runs = zip(firsts, lasts, strict=True)
+    return ", ".join(str(first) if first == last else f"{first} to {last}" for first, last in runs)

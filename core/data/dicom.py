@@ -71,6 +71,17 @@ def open_dicom(path: Path, options: ReadOptions, at_least: int | None) -> Iterat
         yield Source(inflating + memory, prepare)
 
 
+def describe_header(path: Path) -> Decoded:
+    """Without reading any pixels."""
+    with InterruptibleFile(path) as file:
+        inflating = _bytes_to_inflate(file)
+    with DECODING_BUDGET.reserve(inflating) if inflating else nullcontext():
+        dataset = pydicom.dcmread(
+            path, force=True, defer_size=_LEFT_IN_FILE_BYTES, stop_before_pixels=True
+        )
+        return describe(dataset, int(dataset.get("NumberOfFrames") or 1))
+
+
 @contextmanager
 def _failing_as(cause: str) -> Iterator[None]:
     """In place of pydicom's own message, which may quote the header."""

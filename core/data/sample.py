@@ -1,10 +1,10 @@
-"""The unit that flows through the code: a window on a still or a clip, and its case."""
+"""The unit that flows through the code: a window on a still, a clip or a stack, and its case."""
 
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import cv2
@@ -73,6 +73,17 @@ class Sample:
     salt: str = field(default="", repr=False)  # that a project hashed `case_ids` with
     # For a still that is larger than its working copy: uint8 (height, width, 3).
     load_full: Callable[[], np.ndarray] | None = field(default=None, repr=False, compare=False)
+    # For a stack: every slice in order, where `frames` has only a few.
+    load_slices: Callable[[], Iterable[Sample]] | None = field(
+        default=None, repr=False, compare=False
+    )
+    volume_count: int = 1  # a stack may be several volumes of one depth, one after another
+    pages_unexplained: bool = False  # by its file
+
+    def slices(self) -> Iterator[Sample]:
+        """A stack's, each a still with the stack's region. Anything else has none."""
+        for own in self.load_slices() if self.load_slices else ():
+            yield replace(own, region=self.region)
 
     @property
     def frames(self) -> np.ndarray:
@@ -95,7 +106,13 @@ class Sample:
         return frames[:, rows, columns]
 
     @classmethod
-    def of(cls, decoded: Decoded, load_full: Callable[[], np.ndarray] | None = None) -> Sample:
+    def of(
+        cls,
+        decoded: Decoded,
+        load_full: Callable[[], np.ndarray] | None = None,
+        read_slices: Callable[[], Iterable[np.ndarray]] | None = None,
+    ) -> Sample:
+        is_stack = decoded.kind == "stack"
         height, width = decoded.frames[0].shape[:2]
         working, size = fitted_size(height, width, WORKING_SIDE), decoded.size or (height, width)
         frames = np.stack([resize(frame, *working) for frame in decoded.frames])
@@ -106,7 +123,14 @@ class Sample:
             frame_count=decoded.frame_count,
             case_ids=decoded.case_ids,
             load_full=load_full if has_full_size(size, decoded.frame_count) else None,
+            load_slices=partial(_stills, read_slices) if read_slices and is_stack else None,
+            volume_count=decoded.volume_count,
+            pages_unexplained=decoded.pages_unexplained,
         )
+
+
+def _stills(read_slices: Callable[[], Iterable[np.ndarray]]) -> Iterator[Sample]:
+    return (Sample.of(Decoded([pixels])) for pixels in read_slices())
 
 
 def has_full_size(size: tuple[int, int], frame_count: int) -> bool:

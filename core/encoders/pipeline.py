@@ -1,8 +1,9 @@
 """Images to descriptors: decoded in threads, encoded in batches, and never encoded twice."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,7 @@ from core.identity.copies import SIGNATURE_BYTES, SIGNATURE_VERSION, signature_o
 Source = ImageLike | Entry
 
 _MOST_WAITING = 256
+_NOTHING_SAID = ReadOptions()
 
 
 @dataclass(frozen=True)
@@ -47,13 +49,27 @@ def descriptor_key(sample: Sample, encoder: Encoder, view: str) -> str:
 
 
 def describe(
-    sources: Iterable[Source], encoder: Encoder, store: DescriptorStore, views: int, region: Region
+    sources: Iterable[Source],
+    encoder: Encoder,
+    store: DescriptorStore,
+    views: int,
+    region: Region,
+    options: ReadOptions = _NOTHING_SAID,
+    whole_stacks: bool = True,
 ) -> Iterator[Described | UnreadableError]:
-    """One result per source, in order, as soon as each is known."""
+    """One result per source, in order, as soon as each is known.
+
+    Without `whole_stacks`, a stack is read but gets no descriptors: its slices will.
+    """
 
     def plan(source: Source) -> _Job | UnreadableError:
         try:
-            return _plan(source, encoder, store, views, region)
+            sample, release = _read(source, options)
+            sample = replace(sample, region=sample.region.over(region))
+            if sample.load_slices and not whole_stacks:
+                return _Job(release(sample), [], {}, {}, np.empty(0, np.uint8), {})
+            job = _plan(sample, encoder, store, views)
+            return replace(job, sample=release(sample))
         except UnreadableError as error:
             return error
 
@@ -68,11 +84,17 @@ def describe(
     yield from _finish(waiting, encoder, store)
 
 
-def _plan(
-    source: Source, encoder: Encoder, store: DescriptorStore, views: int, region: Region
-) -> _Job:
-    sample = source.read() if isinstance(source, Entry) else read_sample(source)
-    sample = replace(sample, region=sample.region.over(region))
+def _read(source: Source, options: ReadOptions) -> tuple[Sample, Callable[[Sample], Sample]]:
+    """The sample, and how to let go of its pixels if they can be read again."""
+    if isinstance(source, str | os.PathLike):
+        source = Entry(str(Path(source)), Path(source))
+    if not isinstance(source, Entry):
+        return read_sample(source), lambda sample: sample
+    entry = replace(source, options=source.options.over(options))
+    return entry.read(), partial(without_pixels, path=entry.stored, options=entry.options)
+
+
+def _plan(sample: Sample, encoder: Encoder, store: DescriptorStore, views: int) -> _Job:
     wanted = {descriptor_key(sample, encoder, view.name): view for view in encoder.views[:views]}
     width = sum(encoder.widths.values())
     found = {key: row for key in wanted if (row := _stored(store, key, width)) is not None}
@@ -90,10 +112,6 @@ def _plan(
             if key not in found:
                 shown = view.apply(small) if index else frames
                 missing[key] = encoder.prepare(shown, sample.region.threshold)
-    if isinstance(source, Entry):
-        sample = without_pixels(sample, source.path, source.options)
-    elif isinstance(source, str | os.PathLike):
-        sample = without_pixels(sample, Path(source), ReadOptions())
     return _Job(sample, list(wanted), found, missing, signature.astype(np.uint8), unsaved)
 
 
@@ -114,7 +132,7 @@ def _finish(
     for job in waiting:
         if isinstance(job, _Job):
             rows = [job.found[key] if key in job.found else fresh[key] for key in job.keys]
-            yield Described(job.sample, torch.from_numpy(np.stack(rows)), job.signature)
+            yield Described(job.sample, torch.from_numpy(np.array(rows)), job.signature)
         else:
             yield job
 
