@@ -14,6 +14,7 @@ SUITES = (
     "waits",
     "scale",
     "formats",
+    "volumes",
     "residual",
     "streams",
 )
