@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import TextIO
 
 from core.data.atomic import replacing
+from core.prediction import slice_ranges
 from core.projects.results import Result
 
 _COLUMNS = ("file", "label", "confidence", "outcome", "unsure", "unfamiliar", "person_label",
-            "is_example", "frames")  # fmt: skip
+            "is_example", "frames", "slices")  # fmt: skip
 
 
 def write_results(
@@ -56,9 +57,15 @@ def _row(result: Result, classes: Sequence[Hashable], with_base: bool) -> list[s
         result.person_label or "",
         str(answer.is_example).lower() if answer else "",
         str(result.frames),
+        _slices(answer.slices) if answer else "",
         *[result.label_with_base or ""] * with_base,
         *(f"{shares[label]:.4f}" if shares else "" for label in classes),
     ]
+
+
+def _slices(numbers: Sequence[int]) -> str:
+    """It starts with a word, or a spreadsheet would take "3, 12" for a date or a number."""
+    return f"slice{'s' * (len(numbers) > 1)} {slice_ranges(numbers)}" if numbers else ""
 
 
 def _as_text(cell: str) -> str:

@@ -1,9 +1,11 @@
 """A folder of classes, decoded once into a file that every process maps into memory."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -34,8 +36,13 @@ def prepare(
     settings: TrainingSettings,
     detector: SaliencyDetector | None,
     progress: Progress,
+    note: Callable[[str], object],
+    **layout: Any,
 ) -> list[UnreadableError]:
-    """Decode into `target`.npy and `target`.json, unless that is done. Returns what failed."""
+    """Decode into `target`.npy and `target`.json, unless that is done. Returns what failed.
+
+    `layout` goes to `open_collection`.
+    """
     if target.with_suffix(".json").exists():
         return []
 
@@ -49,7 +56,12 @@ def prepare(
             return frames
         return np.concatenate([frames, detector.masks(frames, settings.size)[..., None]], -1)
 
-    with open_collection(source) as collection, replacing(target.with_suffix(".npy")) as draft:
+    with (
+        open_collection(source, **layout) as collection,
+        replacing(target.with_suffix(".npy")) as draft,
+    ):
+        for text in collection.notes:
+            note(text)
         entries, skipped = at_most(collection.entries, settings.per_class), list(collection.skipped)
         shape = (
             len(entries) + 1,
@@ -86,9 +98,9 @@ def load(target: Path) -> Dataset:
     return Dataset(clips, torch.from_numpy(labels), names.tolist())
 
 
-def holds_clips(source: Path) -> bool:
+def holds_clips(source: Path, **layout: Any) -> bool:
     """Whether any of some fifty files, spread over the collection, is a clip."""
-    with open_collection(source) as collection:
+    with open_collection(source, **layout) as collection:
         for entry in collection.entries[:: 1 + len(collection.entries) // 50]:
             with suppress(UnreadableError):
                 if entry.read().frame_count > 1:

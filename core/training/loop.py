@@ -6,7 +6,7 @@ import os
 import shutil
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -49,6 +49,7 @@ class Observer:
     progress: Callable[[str, int, int], object] = lambda stage, done, total: None
     epoch: Callable[[dict[str, float]], object] = lambda record: None
     skipped: Callable[[UnreadableError], object] = lambda error: None
+    note: Callable[[str], object] = lambda text: None
 
 
 def train(
@@ -57,15 +58,22 @@ def train(
     settings: TrainingSettings,
     *,
     validation: Path | None = None,
+    layout: Mapping[str, str | None] | None = None,
     device: str = "auto",
     observer: Observer | None = None,
 ) -> None:
-    """Writes the checkpoint to `out` and a log beside it. Run it again to carry on after a kill."""
+    """Writes the checkpoint to `out` and a log beside it. Run it again to carry on after a kill.
+
+    `layout` holds keywords of `open_collection`, for `data` and `validation` alike.
+    """
+    said = {name: value for name, value in (layout or {}).items() if value}
     folder = out.with_name(out.name + ".run")
     with _processes(choose_device(device)) as (rank, place):
         observer = observer if observer and rank == 0 else Observer()
         sources = {"train": data} | ({"validation": validation} if validation else {})
-        saliency = _prepare(sources, folder, settings, device, observer) if rank == 0 else None
+        saliency = (
+            _prepare(sources, said, folder, settings, device, observer) if rank == 0 else None
+        )
         if distributed.is_initialized():
             distributed.barrier()
         base = dataset.load(folder / "train")
@@ -106,13 +114,14 @@ def _processes(device: torch.device) -> Iterator[tuple[int, torch.device]]:
 
 def _prepare(
     sources: dict[str, Path],
+    layout: dict[str, str],
     folder: Path,
     settings: TrainingSettings,
     device: str,
     observer: Observer,
 ) -> str | None:
     """Decodes the images. Returns the version of the saliency detector, if one made masks."""
-    claim_folder(folder, settings, list(sources.values()))
+    claim_folder(folder, settings, list(sources.values()), layout)
     detector = shared_detector(choose_device(device)) if settings.method == "three-stream" else None
     try:
         for name, source in sources.items():
@@ -120,7 +129,10 @@ def _prepare(
                 settings if name == "train" else replace(settings, per_class=_VALIDATION_PER_CLASS)
             )
             progress = partial(observer.progress, f"Reading {source.name}")
-            for error in dataset.prepare(source, folder / name, wanted, detector, progress):
+            target, note = folder / name, observer.note
+            for error in dataset.prepare(
+                source, target, wanted, detector, progress, note, **layout
+            ):
                 observer.skipped(error)
     except InputError:
         if not (folder / "state.safetensors").exists():

@@ -18,15 +18,19 @@ from core.errors import InputError, ModelError
 _SLOTS = {"momentum_buffer": "momentum", "exp_avg": "mean", "exp_avg_sq": "square", "step": "count"}
 
 
-def claim_folder(folder: Path, settings: TrainingSettings, sources: list[Path]) -> None:
+def claim_folder(
+    folder: Path, settings: TrainingSettings, sources: list[Path], layout: dict[str, str]
+) -> None:
     """Refuses to carry on another run's work as if it were this one's."""
     plan: dict[str, Any] = {
         "settings": asdict(settings),
         "data": [str(source.resolve()) for source in sources],
+        "layout": layout,
     }
     record = folder / "plan.json"
     earlier = json.loads(record.read_text()) if record.exists() else plan
-    if (TrainingSettings(**earlier["settings"]), earlier["data"]) != (settings, plan["data"]):
+    same_data = (earlier["data"], earlier.get("layout", {})) == (plan["data"], layout)
+    if TrainingSettings(**earlier["settings"]) != settings or not same_data:
         raise InputError(
             f"{folder} holds an unfinished run with other settings or data. "
             "Repeat its command, choose another --out, or delete that folder."

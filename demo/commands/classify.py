@@ -11,14 +11,29 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from core.errors import InputError
-from demo.commands.options import Device, Feature, Head, Model, PatientPattern, Weights, Words
-from demo.commands.terminal import Advance, console, progress_bars, report_skipped
+from core.errors import InputError, UnreadableError
+from demo.commands.options import (
+    Column,
+    Device,
+    Encoding,
+    Feature,
+    Head,
+    Level,
+    Model,
+    Pages,
+    PatientPattern,
+    Table,
+    Weights,
+    Window,
+    Words,
+)
+from demo.commands.terminal import Advance, console, progress_bars, report_note, report_skipped
 
 if TYPE_CHECKING:
     from core.classifier import Classifier
     from core.data.entry import Entry
     from core.projects.results import Result
+    from demo.commands.inputs import Inputs
 
 
 def classify(
@@ -43,17 +58,25 @@ def classify(
     include_base: Annotated[
         bool, Option(help="Add a column that may name one of the checkpoint's base classes.")
     ] = False,
+    level: Level = None,
+    table: Table = None,
+    column: Column = None,
+    encoding: Encoding = None,
+    pages: Pages = None,
+    window: Window = None,
     patient_pattern: PatientPattern = None,
     device: Device = "auto",
     weights: Weights = None,
 ) -> None:
     """Label images from a few examples, and say which answers not to believe."""
-    from core.collections.collection import open_collection
     from core.data.file_kinds import own_kind
+    from demo.commands.inputs import Inputs
     from demo.results_table import write_results
 
     chosen = {"model": model, "head": head, "feature": feature, "words": words, "device": device}
+    chosen |= {"pages": pages, "window": window}
     options = {name: value for name, value in chosen.items() if value}
+    layout = {"level": level, "table": table, "column": column}
     kind, taken = own_kind(examples), {path.resolve() for path in (examples, *(queries or ()))}
     for option, target in {"--out": out, "--save": save}.items():
         if target and target.resolve() in taken:
@@ -61,13 +84,16 @@ def classify(
         taken |= {target.resolve()} if target else set()
     if include_base and not queries:
         raise InputError("With --include-base, name the images to classify.")
+    if kind in ("project", "classifier") and (given := [k for k, v in layout.items() if v]):
+        raise InputError(f"{examples.name} has its classes already, so --{given[0]} can't apply.")
+    if kind == "project" and not queries and (pages or window):
+        raise InputError("A project's images are read already: --pages and --window need files.")
     with ExitStack() as stack:
-        asked = stack.enter_context(open_collection(*(queries or ()), labelled=False))
-        for error in asked.skipped:
-            report_skipped(error)
-        if not asked.entries and (queries or not (kind == "project" or save)):
-            raise InputError("There are no images to classify. Name some files, folders or ZIPs.")
         advance, own = stack.enter_context(progress_bars()), list["Result"]()
+        inputs = Inputs(advance, **layout, encoding=encoding, patient_pattern=patient_pattern)
+        asked = stack.enter_context(inputs.unlabelled(queries or ()))
+        if not asked and (queries or not (kind == "project" or save)):
+            raise InputError("There are no images to classify. Name some files, folders or ZIPs.")
         if kind == "project":
             classifier, own = _from_project(
                 examples, options, patient_pattern, not queries, advance
@@ -75,31 +101,26 @@ def classify(
         elif kind == "classifier":
             classifier = _from_file(examples, options)
         else:
-            classifier = _from_collection(examples, options, patient_pattern, stack, advance)
+            classifier = _from_entries(
+                stack.enter_context(inputs.labelled(examples)), options, inputs
+            )
         if save:
             classifier.save(save)
         if queries or own or not save:
-            results = own or _results(classifier, asked.entries, include_base, advance)
+            results = own or _results(classifier, asked, include_base, inputs)
             counted = _counted(results, outcomes := Counter[Any]())
             write_results(counted, classifier.fitted.classes, out or sys.stdout, include_base)
             console.print(", ".join(f"{name}: {count}" for name, count in outcomes.most_common()))
     console.print(f"Self-check: {classifier.self_check().verdict}")
 
 
-def _from_collection(
-    source: Path, options: dict[str, Any], pattern: str | None, stack: ExitStack, advance: Advance
-) -> Classifier:
+def _from_entries(entries: list[Entry], options: dict[str, Any], inputs: Inputs) -> Classifier:
     from core.arguments import ordered_classes
     from core.classifier import Classifier, views_for
-    from core.collections.collection import open_collection
-    from demo.commands.labelled import describe_readable
 
-    collection = stack.enter_context(open_collection(source, patient_pattern=pattern))
-    for error in collection.skipped:
-        report_skipped(error)
-    entries, classifier = collection.entries, Classifier(**options)
+    classifier = Classifier(**options)
     ordered_classes([entry.label for entry in entries])
-    described, labels = describe_readable(classifier, entries, views_for(len(entries)), advance)
+    described, labels = inputs.describe_labelled(classifier, entries, views_for(len(entries)))
     ordered_classes(labels)
     return classifier.fit([item.sample for item in described], labels)
 
@@ -131,25 +152,29 @@ def _from_project(
         if step.total:
             advance(step.stage, step.done, step.total)
     for message in (*results.notices, *project.damage()):
-        console.print(str(message), style="yellow")
+        report_note(str(message))
     rows = [row for row in results.rows(project.contents) if row.outcome]
     return results.fit_now().classifier, rows
 
 
 def _results(
-    classifier: Classifier, entries: list[Entry], include_base: bool, advance: Advance
+    classifier: Classifier, entries: list[Entry], include_base: bool, inputs: Inputs
 ) -> Iterator[Result]:
+    from core.data.entry import with_series_joined
     from core.prediction import Prediction
     from core.projects.results import Result
 
-    answers = zip(entries, classifier.stream(entries), strict=True)
+    by_slice = classifier.fitted.judges_slices
+    entries = with_series_joined(entries) if by_slice else entries
+    described = inputs.describe(classifier, entries, 1, whole_stacks=not by_slice)
+    answers = zip(entries, classifier.answers(described), strict=True)
     for done, (entry, answer) in enumerate(answers, 1):
         if isinstance(answer, Prediction):
             with_base = str(classifier.predict_with_base([entry])[0]) if include_base else None
             yield Result(entry.name, answer, frames=answer.frames, label_with_base=with_base)
         else:
-            report_skipped(answer)
-        advance("Classifying", done, len(entries))
+            report_skipped(UnreadableError(entry.name, answer.cause))
+        inputs.advance("Classifying", done, len(entries))
 
 
 def _counted(results: Iterable[Result], outcomes: Counter[Any]) -> Iterator[Result]:

@@ -12,12 +12,27 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option
 
 from core.errors import InputError
-from demo.commands.options import Device, Feature, Head, Model, PatientPattern, Weights, Words
-from demo.commands.terminal import Advance, progress_bars, report_skipped
+from demo.commands.options import (
+    Column,
+    Device,
+    Encoding,
+    Feature,
+    Head,
+    Level,
+    Model,
+    Pages,
+    PatientPattern,
+    Table,
+    Weights,
+    Window,
+    Words,
+)
+from demo.commands.terminal import progress_bars
 
 if TYPE_CHECKING:
     from core.classifier import Classifier
     from core.labelled import LabelledSet
+    from demo.commands.inputs import Inputs
 
 _KNOWLEDGE = "Knowledge head"
 
@@ -41,6 +56,12 @@ def evaluate(
     model: Model = "default",
     head: Head = None,
     feature: Feature = None,
+    level: Level = None,
+    table: Table = None,
+    column: Column = None,
+    encoding: Encoding = None,
+    pages: Pages = None,
+    window: Window = None,
     patient_pattern: PatientPattern = None,
     words: Words = None,
     alpha: Annotated[
@@ -57,6 +78,7 @@ def evaluate(
     from core.assess.large_scale import large_scale_accuracy, split_classes, with_base_first
     from core.classifier import Classifier, views_for
     from core.stages.heads.knowledge import ALPHA, KnowledgeSettings
+    from demo.commands.inputs import Inputs
 
     large = protocol == "large-scale"
     counts = _counts(shots or ("1,2,5,10,20" if large else "1,5"))
@@ -64,12 +86,13 @@ def evaluate(
     knowledge = KnowledgeSettings(
         ALPHA if alpha is None else alpha, semantic_weight, imbalance_weight
     )
-    classifier = Classifier(
-        model or "default", device, head=head, feature=feature, words=words, knowledge=knowledge
-    )
+    chosen: dict[str, Any] = {"head": head, "feature": feature, "pages": pages, "window": window}
+    classifier = Classifier(model or "default", device, words=words, knowledge=knowledge, **chosen)
+    layout = {"level": level, "table": table, "column": column, "encoding": encoding}
     results: dict[int, dict[str, Any]] = {}
     with progress_bars() as advance:
-        load = partial(_load, classifier, patient_pattern, per_class, seed, advance)
+        inputs = Inputs(advance, **layout, patient_pattern=patient_pattern)
+        load = partial(_load, classifier, inputs, per_class, seed)
         labelled = load(data, None if large else (min(counts), ways))
         examples, learner = labelled.support, classifier.learner(labelled.parts)
         if large:
@@ -116,28 +139,22 @@ def _counts(text: str) -> list[int]:
 
 def _load(
     classifier: Classifier,
-    pattern: str | None,
+    inputs: Inputs,
     per_class: int,
     seed: int,
-    advance: Advance,
     source: Path,
     episode: tuple[int, int | None] | None,
 ) -> LabelledSet:
     """Encoded with the views that the smallest episode, of (shots, ways), would be given."""
     from core.arguments import ordered_classes
     from core.classifier import views_for
-    from core.collections.collection import at_most, open_collection
-    from demo.commands.labelled import describe_readable
+    from core.collections.collection import at_most
 
-    with open_collection(source, patient_pattern=pattern) as collection:
-        for error in collection.skipped:
-            report_skipped(error)
-        entries = at_most(
-            random.Random(seed).sample(collection.entries, len(collection.entries)), per_class
-        )
+    with inputs.labelled(source) as found:
+        entries = at_most(random.Random(seed).sample(found, len(found)), per_class)
         classes = ordered_classes([entry.label for entry in entries])
         views = views_for(episode[0] * (episode[1] or len(classes))) if episode else 1
-        return classifier.labelled(*describe_readable(classifier, entries, views, advance))
+        return classifier.labelled(*inputs.describe_labelled(classifier, entries, views))
 
 
 def _print(summary: dict[str, Any], results: dict[int, dict[str, Any]], as_json: bool) -> None:

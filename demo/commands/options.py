@@ -2,16 +2,22 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from core.registry import HEADS, MODELS
 
+_READING = "Reading your files"
+
 
 def _use_weights(folder: Path | None) -> None:
     if folder:
         os.environ["FEWSIGHT_WEIGHTS"] = str(folder)
+
+
+def _reading(text: str) -> Any:
+    return Option(help=text, rich_help_panel=_READING)
 
 
 Device = Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.")]
@@ -30,5 +36,19 @@ Weights = Annotated[
     Path | None, Option(help="A folder of weights, in place of downloads.", callback=_use_weights)
 ]
 PatientPattern = Annotated[
-    str | None, Option(help=r"Finds the patient in a file's name, such as '^(C\d+)'.")
+    str | None, _reading(r"Finds the patient in a file's name, such as '^(C\d+)'.")
+]
+Level = Annotated[
+    str | None, _reading("Which folders are the classes: 1 for the top, 2... or last.")
+]
+Table = Annotated[
+    str | None, _reading("The table of labels: its name, book.xlsx:Sheet, all or none.")
+]
+Column = Annotated[str | None, _reading("The column of labels: its heading, or one-hot.")]
+Encoding = Annotated[str | None, _reading("Of names that aren't Unicode, such as gbk or cp1251.")]
+Pages = Annotated[
+    str | None, _reading("What pages are where a file doesn't say: channels, slices or frames.")
+]
+Window = Annotated[
+    str | None, _reading("For CT: brain, subdural, 'soft tissue', liver, lung or bone.")
 ]

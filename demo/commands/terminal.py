@@ -12,7 +12,11 @@ console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_
 
 
 def report_skipped(error: Exception) -> None:
-    console.print(f"Skipped {error}", style="yellow")
+    report_note(f"Skipped {error}")
+
+
+def report_note(note: str) -> None:
+    console.print(note, style="yellow")
 
 
 @contextmanager

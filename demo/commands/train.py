@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from demo.commands.options import Device, Weights
-from demo.commands.terminal import console, progress_bars, report_skipped
+from demo.commands.options import Column, Device, Encoding, Level, Table, Weights
+from demo.commands.terminal import console, progress_bars, report_note, report_skipped
 
 _RESIDUAL = "Residual prediction"
 
@@ -56,6 +56,10 @@ def train(
     sgm_weight: Annotated[
         float, Option(help="Squared-gradient-magnitude loss, for three-stream; try 0.02.")
     ] = 0.0,
+    level: Level = None,
+    table: Table = None,
+    column: Column = None,
+    encoding: Encoding = None,
     device: Device = "auto",
     weights: Weights = None,
 ) -> None:
@@ -68,13 +72,14 @@ def train(
 
     if out.exists():
         raise InputError(f"{out} exists already. Choose another --out, or delete it.")
+    layout = {"level": level, "table": table, "column": column, "encoding": encoding}
     settings = TrainingSettings(
         method=method,
         architecture=architecture,
         width=width,
         size=size,
         crop=crop or size,
-        frames=CLIP_FRAMES if (holds_clips(data) if clips is None else clips) else 1,
+        frames=CLIP_FRAMES if (holds_clips(data, **layout) if clips is None else clips) else 1,
         epochs=epochs,
         batch_size=batch_size,
         optimiser=optimiser,
@@ -95,5 +100,13 @@ def train(
         console.print("  ".join(f"{name} {value:.4g}" for name, value in record.items()))
 
     with progress_bars() as advance:
-        observer = loop.Observer(advance, show, report_skipped)
-        loop.train(data, out, settings, validation=validation, device=device, observer=observer)
+        observer = loop.Observer(advance, show, report_skipped, report_note)
+        loop.train(
+            data,
+            out,
+            settings,
+            validation=validation,
+            layout=layout,
+            device=device,
+            observer=observer,
+        )
