@@ -1,5 +1,6 @@
 """Running the real server, and driving its page in Chromium."""
 
+import csv
 import os
 import re
 import shutil
@@ -13,19 +14,12 @@ from playwright.sync_api import sync_playwright
 
 APP = Path(__file__).parents[1] / "app.py"
 
-# Gradio draws the sections of one update one after another.
-_UNTIL_STILL = """() => new Promise((done) => {
-    let timer = setTimeout(done, 100);
-    const restart = () => (clearTimeout(timer), (timer = setTimeout(done, 100)));
-    new MutationObserver(restart).observe(document.body, { childList: true, subtree: true });
-})"""
-
-
 class Server:
     """Keeps its projects and temporary files under `home`."""
 
-    def __init__(self, home, *options):
-        self.home, self.options = home, options
+    def __init__(self, home, *options, prelude=""):
+        """`prelude` is Python to run in the server's process first."""
+        self.home, self.options, self.prelude = home, options, prelude
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
         self.url = f"http://127.0.0.1:{self.port}/"
@@ -37,11 +31,13 @@ class Server:
             "HF_HOME": models,
             "FEWSIGHT_WORKSPACE": self.home / "projects",
         }
+        program = f"{self.prelude}\nfrom demo.cli import main\nmain()"
         self.process = subprocess.Popen(
-            [sys.executable, APP, "--no-browser", f"--port={self.port}", *self.options],
+            [sys.executable, "-c", program, "--no-browser", f"--port={self.port}", *self.options],
             env=os.environ | {name: str(place) for name, place in places.items()},
             stdout=subprocess.PIPE,
             text=True,
+            cwd=APP.parent,
         )
         assert self.url in self.process.stdout.readline()
         return self
@@ -63,32 +59,49 @@ def chromium():
 
 
 class Visitor:
-    """A browser of its own, with the page open."""
+    """A browser of its own, with the page open; or, given a context, another tab of one."""
 
-    def __init__(self, browser, url, **options):
-        self.page = browser.new_context(
-            **{"viewport": {"width": 1440, "height": 900}} | options
-        ).new_page()
+    def __init__(self, browser, url, context=None, **options):
+        options = {"viewport": {"width": 1440, "height": 900}} | options
+        self.url, self.page = url, (context or browser.new_context(**options)).new_page()
         self.page.set_default_timeout(90_000)
         self.requests, self.errors = [], []
         self.page.on("request", lambda request: self.requests.append(request.url))
         self.page.on("pageerror", lambda error: self.errors.append(error))
         self.page.goto(url)
 
+    def second_tab(self):
+        other = Visitor(None, self.url, self.page.context)
+        other.ready()
+        return other
+
+    def ready(self):
+        self.page.wait_for_selector("[data-state=ready]", state="attached")
+
     @contextmanager
     def waiting(self):
-        """Until the server has answered what is done inside."""
-        self.page.wait_for_selector("[data-turn]:not(:has-text('Starting'))", state="attached")
+        """Until the server has answered what is done inside, and its jobs have ended."""
         turn = self.page.get_attribute("[data-turn]", "data-turn")
         yield
-        self.page.wait_for_selector(
-            f"[data-state=ready]:not([data-turn='{turn}'])", state="attached"
-        )
-        self.page.evaluate(_UNTIL_STILL)
+        answered = f"[data-state=ready][data-settled]:not([data-turn='{turn}'])"
+        self.page.wait_for_selector(answered, state="attached")
 
-    def click(self, selector):
+    def reload(self):
+        self.page.reload()
+        self.ready()
+
+    def sign_in(self, name, password):
+        self.page.fill("[name=username]", name)
+        self.page.fill("[name=password]", password)
+        self.page.click("text=Sign in >> nth=-1")
+
+    def click(self, selector, **options):
         with self.waiting():
-            self.page.locator(selector).locator("visible=true").first.click()
+            self.page.locator(selector).locator("visible=true").first.click(**options)
+
+    def press(self, key):
+        with self.waiting():
+            self.page.keyboard.press(key)
 
     def menu(self, title, text):
         self.page.click(f"summary:has-text('{title}')")
@@ -97,10 +110,13 @@ class Visitor:
     def tab(self, name):
         self.click(f"button[role=tab]:has-text('{name}')")
 
-    def upload(self, zone, files, folder=False):
+    def send(self, zone, files, folder=False):
         kind = "[webkitdirectory]" if folder else ":not([webkitdirectory])"
+        self.page.locator(zone).locator(f"input[type=file]{kind}").first.set_input_files(files)
+
+    def upload(self, zone, files, folder=False):
         with self.waiting():
-            self.page.locator(zone).locator(f"input[type=file]{kind}").first.set_input_files(files)
+            self.send(zone, files, folder)
 
     def enter(self, selector, text):
         with self.waiting():
@@ -111,13 +127,25 @@ class Visitor:
         with self.waiting():
             self.page.locator(selector).first.select_option(value)
 
+    def pick(self, selector, name):
+        """Opens the list of classes, and chooses one."""
+        self.page.locator(selector).locator("visible=true").first.click()
+        self.click(f"#picker button:text-is('{name}')")
+
     def download(self, text, menu=None):
         with self.page.expect_download() as started:
             self.menu(menu, text) if menu else self.click(f"button:has-text('{text}')")
         return Path(started.value.path())
+
+    def results(self):
+        lines = self.download("Download CSV").read_text("utf-8-sig").splitlines()
+        return list(csv.DictReader(lines))
 
     def text(self, selector):
         return re.sub(r"\s+", " ", self.page.inner_text(selector))
 
     def count(self, selector):
         return self.page.locator(selector).count()
+
+    def classes(self):
+        return self.page.locator(".class-name").evaluate_all("all => all.map(e => e.value)")

@@ -79,11 +79,16 @@ class Sample:
     )
     volume_count: int = 1  # a stack may be several volumes of one depth, one after another
     pages_unexplained: bool = False  # by its file
+    drawn_at: tuple[int, int] | None = None  # the size of its maps, if not its own
+
+    @property
+    def canvas(self) -> tuple[int, int]:
+        return self.drawn_at or self.size
 
     def slices(self) -> Iterator[Sample]:
         """A stack's, each a still with the stack's region. Anything else has none."""
         for own in self.load_slices() if self.load_slices else ():
-            yield replace(own, region=self.region)
+            yield replace(own, region=self.region, drawn_at=self.drawn_at)
 
     @property
     def frames(self) -> np.ndarray:

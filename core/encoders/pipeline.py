@@ -126,7 +126,11 @@ def _finish(
 ) -> Iterator[Described | UnreadableError]:
     jobs = [job for job in waiting if isinstance(job, _Job)]
     clips = {key: clip for job in jobs for key, clip in job.missing.items()}
-    fresh = dict(zip(clips, _encode(list(clips.values()), encoder), strict=True))
+    # Another job may have encoded some of them since they were planned.
+    width = sum(encoder.widths.values())
+    fresh = {key: row for key in clips if (row := _stored(store, key, width)) is not None}
+    clips = {key: clip for key, clip in clips.items() if key not in fresh}
+    fresh |= zip(clips, _encode(list(clips.values()), encoder), strict=True)
     if unsaved := fresh | {key: row for job in jobs for key, row in job.unsaved.items()}:
         store.put_descriptors(unsaved)
     for job in waiting:

@@ -84,7 +84,7 @@ def heatmaps(
         target=fitted.classes[chosen],
         rival=rival,
         probability=probability,
-        image=resize(frames[frame], *sample.size),
+        image=resize(frames[frame], *sample.canvas),
         cam=heatmap(found.gradcam.values()),
         sharp_cam=heatmap(found.elementwise),
         stream_cams={name: heatmap([m], stream_peak) for name, m in found.gradcam.items()},
@@ -106,8 +106,8 @@ def with_foreground(
 
 def onto_image(grid: np.ndarray, sample: Sample) -> np.ndarray:
     """A map of what the model saw, laid over the whole image: zero outside the box."""
-    canvas = np.zeros(sample.size, np.float32)
-    window = canvas[sample.region.window(*sample.size)]
+    canvas = np.zeros(sample.canvas, np.float32)
+    window = canvas[sample.region.window(*sample.canvas)]
     window[:] = resize(grid.astype(np.float32), *window.shape)
     return canvas
 

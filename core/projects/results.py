@@ -73,6 +73,11 @@ class ProjectResults:
         mended = fit and not fit.lacking <= self.project.pictures.damaged
         return fit if fit and not mended and fit.basis == contents.basis else None
 
+    @property
+    def last_fit(self) -> Fit | None:
+        """Even if it is out of date."""
+        return self._fit
+
     def waiting(self, contents: Contents) -> list[Mark]:
         """The queries that `catch_up` has yet to answer."""
         fit, damaged = self.current(contents), self.project.pictures.damaged

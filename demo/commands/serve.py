@@ -42,10 +42,10 @@ def serve(
         if any(source and source.name == "COMMANDLINE" for source in sources):
             raise InputError(f"Options go after the command: fewsight {command} ... --option.")
         return
-    from demo.config import Config
-    from demo.server import run
+    from demo.options import ServerOptions
+    from demo.server.launch import run
 
-    config = Config(
+    options = ServerOptions(
         host=host,
         port=port,
         logins=logins,
@@ -56,4 +56,4 @@ def serve(
         words=words,
         device=device,
     )
-    run(config, open_browser=browser)
+    run(options, open_browser=browser)

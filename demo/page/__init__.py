@@ -1,0 +1,1 @@
+"""What a visitor sees and can do. A module per section builds its frozen view model."""

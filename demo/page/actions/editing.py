@@ -1,0 +1,113 @@
+"""Actions that edit the project."""
+
+from collections import Counter
+from typing import Any, Literal
+
+from core.data.names import counted
+from core.errors import InputError
+from core.projects import edits
+from core.projects.records import Role
+from core.registry import HEADS
+from demo.page.actions.looking import step
+from demo.page.scene import Scene
+from demo.page.visit import Visit
+
+
+def undo(visit: Visit, number: int) -> None:
+    visit.opened.project.undo(number)
+    visit.opened.readings.clear()
+
+
+def redo(visit: Visit, number: int) -> None:
+    visit.opened.project.redo(number)
+
+
+def add_class(visit: Visit) -> None:
+    edits.add_class(project := visit.opened.project)
+    visit.view = visit.view.choosing(class_filter="", class_page=len(project.contents.classes))
+
+
+def rename_class(visit: Visit, class_id: str, value: str) -> None:
+    edits.rename_class(visit.opened.project, class_id, value)
+
+
+def remove_class(visit: Visit, class_id: str) -> None:
+    contents = visit.opened.project.contents
+    edits.remove_class(visit.opened.project, class_id)
+    roles = Counter(
+        m.role for m in contents.marks.values() if m.label and m.label.class_id == class_id
+    )
+    nouns: dict[Role, str] = {"example": "example", "test": "test image"}
+    if gone := [counted(roles[role], noun) for role, noun in nouns.items() if roles[role]]:
+        name = contents.classes[class_id].name
+        visit.opened.tell(f"“{name}” was removed, with {' and '.join(gone)}. Undo brings all back.")
+
+
+def set_label(visit: Visit, class_id: str, mark: str = "") -> None:
+    """For one mark, or else for those that are ticked; as are the next two."""
+    scene, marks = Scene(visit), _meant(visit, mark)
+    seen = {id: row.prediction for id in marks if (row := scene.results.get(id)) and row.prediction}
+    edits.set_label(scene.project, marks, class_id, seen)
+
+
+def stop_teaching(visit: Visit, mark: str = "") -> None:
+    edits.stop_teaching(visit.opened.project, _meant(visit, mark))
+
+
+def remove(visit: Visit, mark: str = "") -> None:
+    if visit.view.viewing and mark == visit.view.selected:  # the viewer moves on
+        step(visit, 1)
+        step(visit, -(visit.view.selected == mark))
+    edits.remove_marks(visit.opened.project, _meant(visit, mark))
+
+
+def add_slice(visit: Visit, mark: str, number: int, class_id: str) -> None:
+    edits.add_slice(visit.opened.project, mark, number, class_id)
+
+
+def clear(visit: Visit, role: Literal["query", "test"]) -> None:
+    edits.clear(visit.opened.project, role)
+    visit.view = visit.view.choosing(outcome="", reviewing=False)
+
+
+def set_region(
+    visit: Visit, mark: str, part: Literal["box", "threshold"], value: Any, general: bool = False
+) -> None:
+    if fit := Scene(visit).fit:
+        visit.accuracy_before = fit.classifier.self_check().accuracy
+    value = float(value) if part == "threshold" and value is not None else value
+    for_all = general or (visit.view.for_all and value is not None)
+    change = edits.set_general_region if for_all else edits.set_region
+    change(visit.opened.project, mark, **{part: value})
+    visit.view = visit.view.choosing(spot=None, for_all=False)
+
+
+def configure(
+    visit: Visit, name: Literal["name", "model", "head", "feature", "patient_pattern"], value: str
+) -> None:
+    allowed = {
+        "model": [*visit.options.models],
+        "head": ["", *HEADS],
+        "feature": ["", "near", "distant"],
+    }
+    if value not in allowed.get(name, [value]) or (name == "name" and not value.strip()):
+        raise InputError(f"That {name} can't be used.")
+    reset = {"head": None, "feature": None} if name == "model" else {}
+    edits.change_settings(visit.opened.project, **{name: value.strip() or None}, **reset)
+
+
+def discard_damaged(visit: Visit) -> None:
+    edits.discard_damaged(visit.opened.project)
+
+
+def _meant(visit: Visit, mark: str) -> list[str]:
+    if mark:
+        return [mark]
+    marks, visit.view = Scene(visit).picked, visit.view.choosing(picked=())
+    return sorted(marks)
+
+
+ACTIONS = (
+    undo, redo, add_class, rename_class, remove_class, set_label, stop_teaching, remove, add_slice,
+    clear, set_region, configure, discard_damaged,
+)  # fmt: skip

@@ -1,0 +1,48 @@
+"""Actions that change only what one tab shows."""
+
+from typing import Any, Literal
+
+from demo.page import results, viewer
+from demo.page.scene import Scene
+from demo.page.visit import Visit
+
+
+def show(visit: Visit, name: str, value: Any) -> None:
+    visit.view = visit.view.choosing(**{name: value})
+
+
+def view(visit: Visit, mark: str, within: str = "project", heat: bool = False) -> None:
+    visit.view, visit.stepping = visit.view.choosing(selected=mark, viewing=within, heat=heat), []
+
+
+def step(visit: Visit, by: int) -> None:
+    """To another image in the viewer. The grid behind turns its pages to follow."""
+    if visit.view.viewing and visit.view.selected in visit.opened.project.contents.marks:
+        ids = viewer.stepping(Scene(visit))
+        place = min(max(0, ids.index(visit.view.selected) + by), len(ids) - 1)
+        visit.view = visit.view.choosing(selected=ids[place])
+        if visit.view.viewing == "results":
+            visit.view = results.turned_to(Scene(visit), ids[place])
+
+
+def step_frame(visit: Visit, by: int) -> None:
+    if mark := (scene := Scene(visit)).subject:
+        frame = min(max(0, scene.frame_of(mark) + by), scene.frames_of(mark) - 1)
+        visit.view = visit.view.choosing(frame=frame)
+
+
+def pick(visit: Visit, marks: list[str] | Literal["results", "all"], value: bool) -> None:
+    if marks == "results":
+        marks = [row.mark.id for row in results.listed(Scene(visit)) if row.mark]
+    picked = set(visit.view.picked if marks == "all" else marks)
+    others = [id for id in visit.view.picked if id not in picked]
+    visit.view = visit.view.choosing(picked=[*others, *(picked if value else ())])
+
+
+def dismiss(visit: Visit, notice: float | Literal["reading"] = 0) -> None:
+    visit.opened.notices = [n for n in visit.opened.notices if n.time != notice]
+    if notice == "reading":
+        visit.opened.readings.pop("example", None)
+
+
+ACTIONS = show, view, step, step_frame, pick, dismiss

@@ -1,0 +1,214 @@
+"""Plotly charts. Names in them are escaped, and titles stand outside, where they can wrap."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from plotly import graph_objects as go
+
+from core.assess.roc import Roc
+from core.assess.self_check import SelfCheck
+from demo.page.names import shortened
+from demo.page.parts import GREY, Chart, Name, percent
+
+if TYPE_CHECKING:
+    from core.assess.episodes import Estimate
+
+_INK, _GRID, _ACCENT = "#6f7c92", "rgba(128,140,160,0.22)", "#0f9488"
+_MOST_CLASSES = 20
+_LEGEND: dict[str, Any] = {
+    "showlegend": True,
+    "legend": {"orientation": "h", "y": 1, "yanchor": "bottom"},
+}
+_PERCENT = {"tickformat": ".0%", "range": [0, 1.04]}
+
+
+def _text(name: object) -> str:
+    """Plotly reads tags in labels, and LaTeX between dollars."""
+    return html.escape(str(name), quote=False).replace("$", "&#36;")
+
+
+@dataclass(frozen=True)
+class Point:
+    id: str  # the mark's
+    file: str
+    name: Name | None
+    doubt: str  # in place of a class
+    is_example: bool
+
+
+def _figure(traces: list[Any], x: dict[str, Any], y: dict[str, Any], **layout: Any) -> go.Figure:
+    axis = {"gridcolor": _GRID, "zeroline": False, "automargin": True, "ticklabelstandoff": 6}
+    base = {
+        "template": {},
+        "font": {"color": _INK, "size": 14, "family": "system-ui, sans-serif"},
+        "paper_bgcolor": "rgba(0,0,0,0)",
+        "plot_bgcolor": "rgba(0,0,0,0)",
+        "margin": {"l": 60, "r": 20, "t": 12, "b": 56},
+        "height": 300,
+        "showlegend": False,
+        "dragmode": False,
+    }
+    x, y = (
+        axis | own | {"title": {"text": own.get("title"), "standoff": 10, "font": {"size": 14}}}
+        for own in (x, y)
+    )
+    return go.Figure(traces, base | {"xaxis": x, "yaxis": y} | layout)
+
+
+def _named(names: Sequence[object]) -> dict[str, Any]:
+    """An axis of positions with names, so that "1" and "2024-01" stay names."""
+    short = shortened(list(map(str, names)), 20)
+    return {
+        "tickvals": list(range(len(names))),
+        "ticktext": [_text(n) for n in short],
+        "showgrid": False,
+    }
+
+
+def shares(
+    title: str, values: Mapping[str, float | None], axis: str, chance: float | None = None
+) -> Chart:
+    bars = go.Bar(
+        y=list(values.values()),
+        marker_color=_ACCENT,
+        textangle=0,
+        texttemplate="%{y:.0%}",
+        hoverinfo="skip",
+    )
+    figure = _figure([bars], _named(list(values)), _PERCENT | {"title": axis})
+    figure = figure if chance is None else _with_chance(figure, chance)
+    return Chart(title, figure.to_json(), _listed({k: percent(v) for k, v in values.items()}))
+
+
+def _listed(values: Mapping[Any, str]) -> str:
+    return "; ".join(f"{name}: {value}" for name, value in values.items())
+
+
+def _with_chance(figure: go.Figure, chance: float) -> go.Figure:
+    line = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": chance, "y1": chance}
+    note = {
+        "text": "chance",
+        "xref": "paper",
+        "x": 1,
+        "y": chance,
+        "xanchor": "left",
+        "showarrow": False,
+    }
+    return figure.update_layout(
+        shapes=[line | {"line": {"dash": "dot", "color": _INK}}], annotations=[note], margin_r=60
+    )
+
+
+def confusion(check: SelfCheck) -> Chart:
+    """With many classes, those most often confused. A cell carries the message that opens it."""
+    mistakes = check.confusion.sum(0) + check.confusion.sum(1) - 2 * check.confusion.diagonal()
+    kept = np.sort(np.argsort(-mistakes, kind="stable")[:_MOST_CLASSES]).tolist()
+    counts, names = check.confusion[np.ix_(kept, kept)], [check.per_class[c].label for c in kept]
+    cells = go.Heatmap(
+        z=(counts / check.confusion[kept].sum(1, keepdims=True).clip(1)).tolist(),
+        text=[[count or "" for count in row] for row in counts.tolist()],
+        customdata=[[f"cell {true} {taken}" for taken in kept] for true in kept],
+        texttemplate="%{text}",
+        hovertemplate="%{z:.0%} of this class: click to see them<extra></extra>",
+        colorscale=[[0, _GRID], [0.001, "#cfe6e3"], [1, "#0b6b63"]],
+        colorbar={"tickformat": ".0%", "thickness": 12},
+        zmin=0,
+        zmax=1,
+        xgap=2,
+        ygap=2,
+    )
+    title = "What is taken for what" + " (the most confused)" * (len(kept) < len(mistakes))
+    y = _named(names) | {"title": "Your label", "autorange": "reversed"}
+    x, height = _named(names) | {"title": "Taken for"}, max(300, 160 + 28 * len(kept))
+    summary = f"{check.confusion.trace()} of {check.confusion.sum()} are on the diagonal"
+    return Chart(title, _figure([cells], x, y, height=height).to_json(), summary)
+
+
+def learning(curve: dict[int, Estimate], classes: int, most_ways: int) -> Chart:
+    line = go.Scatter(
+        x=list(curve),
+        y=[e.mean for e in curve.values()],
+        mode="lines+markers",
+        line_color=_ACCENT,
+        error_y={"array": [e.margin for e in curve.values()]},
+        hovertemplate="%{y:.0%}<extra></extra>",
+    )
+    x = {"title": "Examples per class", "tickvals": list(curve)}
+    ways = min(classes, most_ways)
+    title = "How accuracy grows with examples" + f" ({ways} classes at a time)" * (ways < classes)
+    figure = _with_chance(_figure([line], x, _PERCENT), 1 / ways)
+    return Chart(title, figure.to_json(), _listed({n: percent(e.mean) for n, e in curve.items()}))
+
+
+def roc_curve(roc: Roc) -> Chart:
+    traces = [
+        go.Scatter(
+            x=[0, 1], y=[0, 1], mode="lines", line={"dash": "dot", "color": _INK}, name="chance"
+        ),
+        go.Scatter(
+            x=roc.false_alarms.tolist(),
+            y=roc.sensitivities.tolist(),
+            mode="lines",
+            line_color=_ACCENT,
+            name="all thresholds",
+        ),
+        go.Scatter(
+            x=[1 - roc.specificity],
+            y=[roc.sensitivity],
+            mode="markers",
+            marker={"size": 14, "color": "#e8833a"},
+            name="your threshold",
+        ),
+    ]
+    x = _PERCENT | {"title": "False alarms (1 − specificity)", "range": [-0.04, 1]}
+    y = _PERCENT | {"title": "Cases found (sensitivity)"}
+    figure = _figure(traces, x, y, height=340, **_LEGEND)
+    return Chart(f"ROC curve: area {roc.area:.2f}", figure.to_json(), "Sensitivity by false alarms")
+
+
+def image_map(places: np.ndarray, points: Sequence[Point]) -> Chart:
+    kinds = list(dict.fromkeys((point.name, point.doubt) for point in points))
+    texts = shortened([f"{name.text} " if name else doubt for name, doubt in kinds], 28)
+    many, traces = len(kinds) > _MOST_CLASSES, []
+    for kind, text in zip(kinds[:1] if many else kinds, texts, strict=False):
+        rows = [row for row, p in enumerate(points) if many or (p.name, p.doubt) == kind]
+        own = [points[row] for row in rows]
+        marker = {
+            "color": [p.name.colour if p.name else GREY for p in own],
+            "symbol": ["circle" if p.is_example else "circle-open" for p in own],
+            "size": 11,
+            "line": {"width": [0 if p.is_example else 2 for p in own]},
+        }
+        traces.append(
+            go.Scatter(
+                x=places[rows, 0].tolist(),
+                y=places[rows, 1].tolist(),
+                mode="markers",
+                marker=marker,
+                name=_text(text),
+                hoverinfo="text",
+                customdata=[f"mark {p.id}" for p in own],
+                text=[
+                    f"{_text(p.file)}<br>{_text(p.name.text if p.name else p.doubt)}" for p in own
+                ],
+            )
+        )
+    bare, margin = {"showticklabels": False}, dict.fromkeys("lrtb", 12)
+    figure = _figure(traces, bare, bare, height=440, margin=margin, **({} if many else _LEGEND))
+    title = "A map of your images: ● examples, ○ classified. Alike images lie close."
+    return Chart(title, figure.to_json(), f"{len(points)} images")
+
+
+def word_neighbours(name: str, similarity: Mapping[str, float], alpha: float) -> Chart:
+    colours = [_ACCENT if value > alpha else _INK for value in similarity.values()]
+    bars = go.Bar(
+        y=list(similarity.values()), marker_color=colours, texttemplate="%{y:.2f}", hoverinfo="skip"
+    )
+    figure = _figure([bars], _named(list(similarity)), {"title": "Similarity of the words"})
+    title = f"Known classes whose names are close to “{name}” (green: used as soft labels)"
+    return Chart(title, figure.to_json(), _listed({k: f"{v:.2f}" for k, v in similarity.items()}))

@@ -1,0 +1,37 @@
+// Draws each element with data-chart. Plotly is large, so it is fetched when the first one appears.
+import { send } from "./connection.js";
+import { show } from "./controls.js";
+import { make } from "./dom.js";
+
+let loading;
+const resizing = new ResizeObserver((entries) => {
+  for (const { target } of entries) if (target.offsetWidth) Plotly.Plots.resize(target);
+});
+
+function follow({ points }) {
+  const [kind, first, second] = String(points[0].customdata).split(" ");
+  if (kind === "cell") show("cell", [first, second]);
+  if (kind === "mark") send({ action: "view", mark: first });
+}
+
+const charts = new Set();
+
+export async function drawCharts() {
+  if (!document.querySelector("[data-chart]")) return;
+  await (loading ??= new Promise((onload) => make("script", { src: "page/plotly.js", onload, onerror: () => (loading = null) }, document.head)));
+  for (const chart of charts)
+    if (!chart.isConnected) {
+      resizing.unobserve(chart);
+      Plotly.purge(chart);
+      charts.delete(chart);
+    }
+  for (const chart of document.querySelectorAll("[data-chart]")) {
+    if (chart.drawn === chart.dataset.chart) continue;
+    const { data, layout } = JSON.parse((chart.drawn = chart.dataset.chart));
+    Plotly.react(chart, data, layout, { displayModeBar: false });
+    if (charts.has(chart)) continue;
+    charts.add(chart);
+    chart.on("plotly_click", follow);
+    resizing.observe(chart);
+  }
+}

@@ -1,0 +1,56 @@
+"""What one browser tab is looking at. The tab keeps a copy, so a reload loses nothing."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Tab = Literal["classify", "explain", "layers", "check"]
+
+
+class View(BaseModel):
+    """Choices that change what is shown, and never a result."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    tab: Tab = "classify"
+    selected: str = ""  # the mark in the viewer, Explain and Layers
+    viewing: str = ""  # while the viewer is open: the list that it steps through
+    frame: int | None = Field(default=None, ge=0)  # or slice; by default, the most telling
+    heat: bool = False
+    picked: tuple[str, ...] = ()  # marks that are ticked, to be changed together
+    class_filter: str = ""
+    class_page: int = Field(default=0, ge=0)
+    unfolded: str = ""  # the class that shows all its examples
+    order: Literal["added", "doubtful", "label", "name"] = "added"
+    outcome: str = ""  # the chip that filters the results
+    reviewing: bool = False
+    review_order: tuple[str, ...] = ()  # the rows shown so far, which stay where they are
+    result_page: int = Field(default=0, ge=0)
+    include_base: bool = False
+    target: str = ""
+    rival: str = ""
+    sharp: bool = True
+    opacity: float = Field(default=0.75, ge=0, le=1)
+    spot: tuple[float, float] | None = None
+    for_all: bool = False
+    blur_test: bool = False
+    layer: str = ""
+    word_class: str = ""
+    cell: tuple[int, int] | None = None
+    positive: str = ""
+    threshold: float = Field(default=0.5, ge=0, le=1)
+    prevalence: float = Field(default=10, ge=0, le=100)
+    compare: bool = False
+
+    def choosing(self, **choices: Any) -> "View":
+        """With these choices, and without those that they make meaningless."""
+        voided: dict[str, Any] = {}
+        if choices.get("selected", self.selected) != self.selected:
+            voided |= {"frame": None, "target": "", "rival": "", "spot": None}
+        if choices.keys() & {"order", "outcome", "reviewing"}:
+            voided |= {"result_page": 0, "review_order": ()}
+        if "class_filter" in choices:
+            voided["class_page"] = 0
+        if choices.keys() & {"selected", "frame", "target", "rival", "sharp"}:
+            voided["blur_test"] = False
+        return View.model_validate(vars(self) | voided | choices)

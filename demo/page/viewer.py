@@ -1,0 +1,153 @@
+"""The viewer: one image, large, with its answer and all that can be done to it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from core.prediction import Prediction
+from core.projects.records import Mark
+from core.projects.results import Fit
+from demo.page import results
+from demo.page.parts import Answer, Name, Verdict, confidence
+from demo.page.pictures import overlay
+from demo.page.scene import Scene
+from demo.page.studies import Finding, Study
+
+_MOST_BUTTONS = 6
+
+
+@dataclass(frozen=True)
+class Why:
+    answer: Answer
+    heatmap: str
+    target: Name
+    with_base: str | None  # None if the head knows no base classes
+
+
+@dataclass(frozen=True)
+class SliceScore:
+    shares: tuple[tuple[str, float], ...]  # each class's colour and probability
+    words: str
+    named: bool  # by the volume's answer
+    taught: bool
+
+
+@dataclass(frozen=True)
+class Viewer:
+    mark_id: str
+    name: str
+    position: int
+    count: int
+    picture: str  # empty if it is damaged
+    thumbnail: str
+    size: tuple[int, int]
+    box: tuple[float, float, float, float] | None
+    frame: int
+    frames: int
+    frame_words: str
+    slices: tuple[SliceScore, ...]
+    legend: tuple[Name, ...]
+    teaches_slices: bool
+    verdict: Verdict
+    why: Finding[Why] | None  # None while there is no classifier
+    heat: bool
+    include_base: bool
+    buttons: tuple[Name, ...]  # the classes, if they are few
+    label_id: str
+    is_query: bool
+    problem: str
+
+
+def viewer(scene: Scene) -> Viewer | None:
+    if (mark := _viewed(scene)) is None:
+        return None
+    image, view, frame = scene.contents.images[mark.image_id], scene.view, scene.frame_of(mark)
+    row, ids = scene.results.get(mark.id), stepping(scene)
+    answer = scene.opened.results.latest.get(scene.contents.window_of(mark))
+    slices = _slices(scene, mark, answer) if answer and row and scene.fit else ()
+    return Viewer(
+        mark.id,
+        scene.contents.name_of(mark),
+        ids.index(mark.id) + 1,
+        len(ids),
+        scene.picture(mark),
+        scene.thumb(mark).address,
+        (image.height, image.width),
+        scene.contents.window_of(mark)[1].box,
+        frame,
+        scene.frames_of(mark),
+        scene.frame_words(mark),
+        slices,
+        tuple(map(scene.name, answer.probabilities))[:_MOST_BUTTONS] if answer and slices else (),
+        bool(image.slices) and mark.slice is None and not scene.contents.settings.classifier,
+        scene.verdict(mark, row.prediction if row else None),
+        next(map(scene.studies.finding, studies(scene)), None),
+        view.heat,
+        view.include_base,
+        tuple(scene.names.values()) if len(scene.names) <= _MOST_BUTTONS else (),
+        mark.label.class_id if mark.label else "",
+        mark.role == "query",
+        scene.visit.problem,
+    )
+
+
+def picker(scene: Scene) -> tuple[Name, ...]:
+    return tuple(scene.names.values())
+
+
+def stepping(scene: Scene) -> list[str]:
+    """The marks that next and previous go through. Labelling one does not take it off the list."""
+    marks, source, visit = scene.contents.marks, scene.view.viewing, scene.visit
+    if scene.view.selected not in visit.stepping:
+        if source == "results":
+            visit.stepping = [row.mark.id for row in results.listed(scene) if row.mark]
+        else:  # a class's id, or any other word for all the marks of the same role
+            role = marks[scene.view.selected].role
+            visit.stepping = [
+                mark.id
+                for mark in marks.values()
+                if (mark.teaches and mark.label and mark.label.class_id == source)
+                or (source not in scene.contents.classes and mark.role == role)
+            ]
+    return (
+        [id for id in visit.stepping if id in marks]
+        if scene.view.selected in visit.stepping
+        else [scene.view.selected]
+    )
+
+
+def studies(scene: Scene) -> list[Study[Any]]:
+    mark, fit = _viewed(scene), scene.fit
+    if mark is None or scene.is_damaged(mark) or not (fit or scene.updating):
+        return []
+    sample, frame = scene.on_show(mark)
+
+    def why(fit: Fit) -> Why:
+        classifier = fit.classifier
+        maps, with_base = classifier.heatmaps(sample, frame=frame), None
+        if classifier.fitted.scorer_with_base:
+            with_base = str(classifier.predict_with_base([sample])[0])
+        heatmap = scene.hang(overlay(maps.image, maps.sharp_cam), "jpeg")
+        answer = scene.answer(classifier.classify([sample])[0])
+        return Why(answer, heatmap, scene.name(maps.target), with_base)
+
+    return [Study("viewer", (sample, frame), fit, (lambda: why(fit)) if fit else None)]
+
+
+def _viewed(scene: Scene) -> Mark | None:
+    return scene.contents.marks.get(scene.view.selected) if scene.view.viewing else None
+
+
+def _slices(scene: Scene, mark: Mark, answer: Prediction) -> tuple[SliceScore, ...]:
+    taught = {m.slice for m in scene.contents.examples if m.image_id == mark.image_id}
+    scores = []
+    for number, shares in enumerate(answer.slice_probabilities):
+        best = max(shares, key=shares.__getitem__)
+        scores.append(
+            SliceScore(
+                tuple((scene.name(c).colour, round(p, 3)) for c, p in shares.items() if p > 0.01),
+                f"Slice {number + 1}: {best}, {confidence(shares[best])}",
+                number + 1 in answer.slices,
+                number in taught,
+            )
+        )
+    return tuple(scores)

@@ -1,0 +1,84 @@
+"""Fetching a publisher's example set, once, with progress and a checksum."""
+
+import random
+import zipfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+import platformdirs
+
+from core.errors import InputError
+from core.interruption import check_interruption
+from core.progress import Step
+
+Report = Callable[[Step], None]
+
+_SILENCE_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Download:
+    url: str
+    known_hash: str
+    labels: tuple[str, ...] = ()  # of a MedMNIST array file; a ZIP's are its folders
+
+    def __call__(self, scratch: Path, report: Report) -> Path:
+        """Writes a sample of the file as class folders."""
+        import pooch
+
+        downloader = pooch.HTTPDownloader(
+            progressbar=_Progress(report), chunk_size=2**14, timeout=_SILENCE_SECONDS
+        )
+        cache = platformdirs.user_cache_path("fewsight") / "sets"
+        try:
+            path = pooch.retrieve(self.url, self.known_hash, path=cache, downloader=downloader)
+        except ValueError as error:
+            raise InputError(
+                "The download is not the file that its publisher listed, so it was discarded."
+            ) from error
+        except OSError as error:
+            raise InputError(
+                "The set can't be downloaded. Check your connection, or use a shipped example."
+            ) from error
+        for number, (label, content) in enumerate(self._sample(path)):
+            (scratch / label).mkdir(exist_ok=True)
+            (scratch / label / f"{label}-{number}").write_bytes(content)
+        return scratch
+
+    def _sample(self, path: str) -> Iterator[tuple[str, bytes]]:
+        if self.labels:
+            with np.load(path, allow_pickle=False) as arrays:
+                for image, label in zip(
+                    arrays["test_images"][:200], arrays["test_labels"], strict=False
+                ):
+                    yield self.labels[label.item()], cv2.imencode(".png", image)[1].tobytes()
+            return
+        with zipfile.ZipFile(path) as archive:
+            names = [
+                name
+                for name in archive.namelist()
+                if name.endswith((".png", ".tif", ".jpg")) and "/." not in name
+            ]
+            for name in random.Random(0).sample(names, min(200, len(names))):
+                yield Path(name).parent.name, archive.read(name)
+
+
+class _Progress:
+    """What pooch takes for a progress bar."""
+
+    def __init__(self, report: Report) -> None:
+        self._report, self._bytes, self.total = report, 0, 0
+
+    def update(self, count: int) -> None:
+        check_interruption()
+        self._bytes += count
+        self._report(Step("Downloading, in MB", self._bytes // 10**6, self.total // 10**6))
+
+    def reset(self) -> None:
+        self._bytes = 0
+
+    def close(self) -> None:
+        """There is nothing to tidy."""
