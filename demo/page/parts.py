@@ -1,7 +1,8 @@
 """The view models that several sections share."""
 
-import math
 from dataclasses import dataclass
+
+from core.prediction import UNSURE_BELOW
 
 _COLOURS = ("#2f7ed8", "#e8833a", "#2ca678", "#c965b0", "#d4a916", "#7c6be0", "#e05c62", "#2eb1c4",
             "#8a9a36", "#9c7160")  # fmt: skip
@@ -17,10 +18,10 @@ def percent(share: float | None) -> str:
 
 
 def confidence(share: float) -> str:
-    """Never 0% or 100%, and rounded down, so that no doubtful answer shows the confident 80%."""
-    return (
-        ">99%" if share > 0.99 else "<1%" if share < 0.01 else f"{math.floor(100 * share + 1e-9)}%"
-    )
+    """Never 0% or 100%; and what falls short of the confident 80% is never rounded up to it."""
+    if not 0.01 <= share <= 0.99:
+        return ">99%" if share > 0.99 else "<1%"
+    return percent(min(share, UNSURE_BELOW - 0.01) if share < UNSURE_BELOW else share)
 
 
 @dataclass(frozen=True)
