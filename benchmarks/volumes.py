@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import cached_classifier, table
+from benchmarks.common import cached_classifier, table, with_mean
 from benchmarks.volume_stacks import DEPTH, Material, scans, stills, with_lesion
 from core import Prediction, read_sample
 from core.volumes.rule import volume_prediction
@@ -21,14 +21,16 @@ _HEADINGS = ("Slices right", "Clear: called clear", "Clear: called a finding",
 def run(data: Path) -> None:
     sets = list(stills(data))
     for clear in ("normal", "A"):
-        rows = (row for material in sets for row in _stacks(material, clear))
-        table(
-            f"Stacks, the clear class named {clear}", ["Set", "Shots", "Slices", *_HEADINGS], rows
-        )
+        tables = defaultdict(list)
+        for material in sets:
+            for title, rates in _stacks(material, clear):
+                tables[title].append([material.name, *rates])
+        for title, rows in tables.items():
+            table(f"{title}, the clear class named {clear}", ["Set", *_HEADINGS], with_mean(rows))
     table("Planted lesions", ["Scan", *_HEADINGS], (_planted(*scan) for scan in scans(data)))
 
 
-def _stacks(material: Material, clear: str) -> Iterator[list[object]]:
+def _stacks(material: Material, clear: str) -> Iterator[tuple[str, list[float]]]:
     """Thirty clear slices, and the same with three adjacent ones replaced by a finding."""
     names = [clear, "B", "C"]
     for shots in (5, 10):
@@ -54,7 +56,7 @@ def _stacks(material: Material, clear: str) -> Iterator[list[object]]:
                         answer = volume_prediction(slices, [False] * DEPTH, check)
                         counts[kind].add(answer, clear, range(at, at + 3 * found))
         for kind, own in counts.items():
-            yield [material.name, shots, kind, *own.rates()]
+            yield f"{shots} shots, {kind} slices", own.rates()
 
 
 def _planted(name: str, slices: Sequence[np.ndarray]) -> list[object]:

@@ -27,12 +27,12 @@ from core.fitted import Fitted, originals
 from core.identity.case_ids import case_ids, salted
 from core.labelled import LabelledSet
 from core.prediction import Origin, Prediction
-from core.progress import Step, finish
+from core.progress import Step
 from core.registry import load_encoder, make_head
 from core.stages.heads.knowledge import KnowledgeSettings
 from core.stages.learner import Learner
 from core.stages.parts import Parts
-from core.volumes.judging import answer_each, judge_volume, slice_of, telling_index
+from core.volumes.judging import answer_each, judge_volume, to_explain
 
 _MOST_VIEWS = 600  # over all examples
 
@@ -248,14 +248,7 @@ class Classifier:
     def _shown(
         self, item: Described, target: Hashable | None = None, frame: int | None = None
     ) -> tuple[Described, Hashable | None, int]:
-        """The picture, class and frame to explain. A volume's picture is one of its slices."""
-        if not self.fitted.is_volume(item.sample):
-            return item, target, frame or 0
-        if frame is None:
-            answer = finish(self.judge_volume(item.sample))
-            target = answer.label if target is None else target
-            frame = telling_index(answer, target)
-        return self.described([slice_of(item.sample, frame)])[0], target, 0
+        return to_explain(item, target, frame, self.fitted, self.described)
 
     def _grouped(
         self, images: list[Source], groups: Iterable[Hashable] | None, views: int = 1

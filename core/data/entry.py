@@ -29,6 +29,10 @@ class Entry:
         return self.series or self.path
 
     @property
+    def files(self) -> tuple[Path, ...]:
+        return self.series.paths if self.series else (self.path,)
+
+    @property
     def case_ids(self) -> frozenset[str]:
         return case_ids(self.patient).union(*(case_ids(**{k: v}) for k, v in self.other_ids))
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from core.assess.calibration import UNSURE_BELOW
 from core.assess.self_check import SelfCheck
 
 _FEW = 3  # adjacent slices: the smallest finding that an answer must rule out
@@ -15,6 +16,8 @@ _LONGEST_RUN = 24  # a longer finding is found piece by piece
 _PRIOR_MEAN, _PRIOR_SEPARATION, _PRIOR_FREEDOM = 3.0, 2.45, 2
 _LONE_FREEDOM = 4  # single slices err with heavier tails than their means do
 _ALWAYS_DOUBTED = float(np.log(2))  # odds in a few slices, however good the self-check
+_FAINT_RISE, _FULL_RISE = 0.25, 0.75  # shares of the gap between the classes
+_CONFIDENT = float(np.log(UNSURE_BELOW / (1 - UNSURE_BELOW)))
 _MAD_TO_SPREAD = 1.4826
 
 
@@ -26,6 +29,10 @@ class SliceErrors:
     finding: float  # the mean for those of the class most like it
     spread: float
     freedom: int  # of that estimate
+
+    @property
+    def gap(self) -> float:
+        return self.finding - self.background
 
     @classmethod
     def of(cls, check: SelfCheck, background: int) -> "SliceErrors":
@@ -63,11 +70,13 @@ def weigh(scores: np.ndarray, errors: SliceErrors, volumes: int = 1) -> Evidence
     # Another patient or scanner can shift all of a volume's slices.
     typical = float(np.median(scores))
     level = typical if errors.background < typical < 0 else errors.background
-    shown = np.zeros(count, bool)
+    shown, own_bar = np.zeros(count, bool), _own_bar(scores, errors, looks)
     for length in range(min(2, count), min(count, _LONGEST_RUN) + 1):
         spread = errors.spread / _independent(length, correlation) ** 0.5
         bar = level + _deviations(_INVENTED * length / looks, errors.freedom) * spread
-        shown |= _covered(_unbroken(scores, length) & (_means(scores, length) > bar), length)
+        shown |= _covered(
+            _unbroken(scores, length) & (_means(scores, length) > min(bar, own_bar)), length
+        )
 
     means = _means(scores, few)
     faintest = errors.finding - _deviations(_MISSED) * errors.spread / few**0.5
@@ -96,6 +105,21 @@ def _correlation(scores: np.ndarray, spread: float) -> float:
     return float(np.clip(1 - difference**2 / (2 * spread**2), 0, 1))
 
 
+def _own_bar(scores: np.ndarray, errors: SliceErrors, looks: int) -> float:
+    """A volume that is mostly background shows how its own slices err, whatever the self-check."""
+    typical = float(np.median(scores))
+    if typical >= 0 or len(scores) <= 2 * _FEW:
+        return np.inf
+    rise = max(_unusual(scores - typical, _INVENTED / looks), _FULL_RISE * errors.gap)
+    return max(typical + rise, _CONFIDENT)
+
+
+def _unusual(values: np.ndarray, chance: float) -> float:
+    """What values like most of these, which centre on 0, exceed with that chance."""
+    freedom = len(values) / 3  # a median deviation is about a third as efficient as a variance
+    return _deviations(chance, freedom) * _MAD_TO_SPREAD * float(np.median(abs(values)))
+
+
 def _bumps(scores: np.ndarray, few: int, errors: SliceErrors, looks: int) -> np.ndarray:
     """Where errors drift, a finding can score low throughout, and still rise above its flanks."""
     means = _means(scores, few)
@@ -103,9 +127,7 @@ def _bumps(scores: np.ndarray, few: int, errors: SliceErrors, looks: int) -> np.
         return np.zeros(len(means), bool)
     padded = np.pad(scores, 1, constant_values=np.nan)
     rise = means - np.nanmean([padded[: len(means)], padded[few + 1 :]], 0)
-    usual = _MAD_TO_SPREAD * np.median(abs(rise))
-    least = (errors.finding - errors.background) / 4
-    return rise > max(least, _deviations(_NEEDLESS_DOUBT / looks) * usual)
+    return rise > max(_FAINT_RISE * errors.gap, _unusual(rise, _NEEDLESS_DOUBT / looks))
 
 
 def _deviations(chance: float, freedom: float = np.inf) -> float:

@@ -49,17 +49,23 @@ def judge_volume(
     return volume_prediction(answers, empty, fitted.check, volume.volume_count)
 
 
-def telling_index(answer: Prediction, target: Hashable) -> int:
-    """Of the slice that best shows `target`, from 0."""
-    if target == answer.label and answer.telling_slice:
-        return answer.telling_slice - 1
-    return int(np.argmax([shares.get(target, 0) for shares in answer.slice_probabilities]))
-
-
-def slice_of(volume: Sample, index: int) -> Sample:
-    if not 0 <= index < volume.frame_count:
+def to_explain(
+    item: Described, target: Hashable | None, frame: int | None, fitted: Fitted, described: Describe
+) -> tuple[Described, Hashable | None, int]:
+    """The picture, the class and the picture's frame. A volume's picture is one of its slices."""
+    volume = item.sample
+    if not fitted.is_volume(volume):
+        return item, target, frame or 0
+    if frame is None:
+        answer = finish(judge_volume(volume, fitted, described))
+        if target in (None, answer.label) and answer.telling_slice:
+            target, frame = answer.label, answer.telling_slice - 1
+        else:
+            label = fitted.classes[fitted.column(target)]
+            frame = int(np.argmax([shares[label] for shares in answer.slice_probabilities]))
+    if not 0 <= frame < volume.frame_count:
         raise InputError(f"The frame runs from 0 to {volume.frame_count - 1} for this image.")
-    return next(islice(volume.slices(), index, None))
+    return described(islice(volume.slices(), frame, frame + 1))[0], target, 0
 
 
 def _is_empty(sample: Sample) -> bool:

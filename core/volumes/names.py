@@ -9,32 +9,32 @@ Name = TypeVar("Name", bound=Hashable)
 
 # Whole names only: "clear cell", "gram negative" and "non-small cell" are findings.
 _CLEAR = frozenset({"normal", "clear", "allclear", "healthy", "negative", "neg", "control", "none",
-                    "uninfected", "unaffected", "unremarkable", "nofinding", "nofindings",
-                    "notumor", "notumour", "nolesion"})  # fmt: skip
+                    "uninfected", "unaffected", "unremarkable"})  # fmt: skip
 _FILLER = frozenset({"slice", "slices", "scan", "scans", "image", "images", "tissue", "class",
                      "case", "cases", "brain", "lung", "lungs", "ct", "mr", "mri"})  # fmt: skip
-_NEGATIONS = ("no", "non", "not", "without")
-_FINDINGS = frozenset({"tumor", "tumour", "lesion", "finding", "disease", "cancer", "nodule",
-                       "mass", "abnormality", "pathology"})  # fmt: skip
+# Only these can be denied: a non-enhancing tumour is still a finding.
+_FINDINGS = ("tumor", "tumour", "lesion", "finding", "disease", "cancer", "nodule", "mass",
+             "abnormality", "pathology", "covid", "pneumonia", "fracture", "bleed", "hemorrhage",
+             "haemorrhage", "stroke", "infected", "demented", "metastasis", "polyp")  # fmt: skip
+_DENIALS = frozenset(
+    denial
+    for finding in _FINDINGS
+    for noun in (finding, f"{finding}s")
+    for denial in (f"{noun}free", *(no + noun for no in ("no", "non", "not", "without")))
+)
 
 
 def all_clear_class(names: Iterable[Name]) -> Name | None:
     """None unless exactly one of the names plainly says so."""
-    words = {name: _words(str(name)) for name in names}
-    findings = _FINDINGS | {"".join(own) for own in words.values()}
-    denials = {
-        denial
-        for finding in findings - {""}
-        for noun in (finding, f"{finding}s")
-        for denial in (f"{noun}free", *(negation + noun for negation in _NEGATIONS))
-    }
-    clear = [name for name, own in words.items() if "".join(own) in _CLEAR | denials]
-    if set(map("".join, words.values())) == {"no", "yes"}:
-        clear = [name for name, own in words.items() if own == ["no"]]
+    keys = {name: _key(str(name)) for name in names}
+    # "No spot" beside "spot", or "no" beside "yes", and nothing else.
+    paired = {"no" if key == "yes" else f"no{key}" for key in keys.values() if key}
+    known = _CLEAR | _DENIALS | (paired if len(keys) == 2 else set())
+    clear = [name for name, key in keys.items() if key in known]
     return clear[0] if len(clear) == 1 else None
 
 
-def _words(name: str) -> list[str]:
-    """Without a leading number, as in 01_normal."""
+def _key(name: str) -> str:
+    """Without fillers, spaces or a leading number, as in 01_normal."""
     words = regex.findall(r"\p{L}+|\d+", regex.sub(r"^\d+", "", name.casefold()))
-    return [word for word in words if word not in _FILLER]
+    return "".join(word for word in words if word not in _FILLER)

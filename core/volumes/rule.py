@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -48,7 +49,7 @@ def volume_prediction(
         probabilities=dict(zip(classes, pooled.tolist(), strict=True)),
         unsure=bool(pooled[best] < UNSURE_BELOW),
         unfamiliar=bool(unfamiliar),
-        is_example=any(answers[index].is_example for index in np.flatnonzero(behind)),
+        is_example=any(answer.is_example for answer in compress(answers, behind)),
         frames=len(answers),
         slices=tuple((np.flatnonzero(named) + 1).tolist()),
         slice_probabilities=tuple(answer.probabilities for answer in answers),
