@@ -15,7 +15,7 @@ from core.identity.cases import join
 from core.projects.records import Category, Image, Listed, Mark, ProjectSettings, Record
 
 Kind = TypeVar("Kind", bound=Listed)
-Window = tuple[str, Region]  # a picture's content id, and a region of it
+Window = tuple[str, Region]  # the content ids of a picture and any slices, and a region of them
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +63,19 @@ class Contents:
     @cached_property
     def examples(self) -> list[Mark]:
         """The marks that teach. None do where a saved classifier answers."""
-        return [] if self.settings.classifier else [m for m in self.marks.values() if m.teaches]
+        if self.settings.classifier:
+            return []
+        return [m for m in self.marks.values() if m.teaches and not self.is_final_answer(m)]
+
+    @cached_property
+    def taught_on_clips(self) -> bool:
+        """Whether any example is a clip, or a stack as a whole."""
+        taught = (m for m in self.marks.values() if m.teaches and not self._is_asked_volume(m))
+        return any(self.frames_of(mark) > 1 for mark in taught)
+
+    def is_final_answer(self, mark: Mark) -> bool:
+        """A whole volume's label doesn't say which slices show it, so it can't teach slices."""
+        return bool(mark.label) and self._is_asked_volume(mark) and not self.taught_on_clips
 
     @cached_property
     def queries(self) -> list[Mark]:
@@ -102,11 +114,23 @@ class Contents:
     def label_of(self, mark: Mark) -> str | None:
         return self.classes[mark.label.class_id].name if mark.label else None
 
+    def frames_of(self, mark: Mark) -> int:
+        return self.images[mark.image_id].frames if mark.slice is None else 1
+
+    def slices_of(self, mark: Mark) -> tuple[str, ...]:
+        """Their content ids, if the mark is on a whole stack."""
+        return self.images[mark.image_id].slices if mark.slice is None else ()
+
+    def picture_of(self, mark: Mark) -> str:
+        """The content id of its working copy."""
+        image = self.images[mark.image_id]
+        return image.content_id if mark.slice is None else image.slices[mark.slice]
+
     def window_of(self, mark: Mark) -> Window:
         """Marks with equal windows show the model the same pixels."""
-        image = self.images[mark.image_id]
-        picture = image.content_id if mark.slice is None else image.slices[mark.slice]
-        return picture, mark.region.over(self.settings.region)
+        # Two stacks can differ only in slices that their working copies leave out.
+        pictures = "".join((self.picture_of(mark), *self.slices_of(mark)))
+        return pictures, mark.region.over(self.settings.region)
 
     @cached_property
     def case_ids(self) -> dict[str, frozenset[str]]:
@@ -136,6 +160,9 @@ class Contents:
             # An image with two ids may join two examples' cases.
             [image for image in self.images.values() if len(image.case_ids) + pattern > 1],
         )
+
+    def _is_asked_volume(self, mark: Mark) -> bool:
+        return mark.role == "query" and bool(self.slices_of(mark))
 
     @cached_property
     def _classes_by_name(self) -> dict[str, Category]:

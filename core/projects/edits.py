@@ -77,6 +77,29 @@ def set_label(
                 draft.put(mark.but(label=label.but(class_id=class_id, agreed=agreed)))
 
 
+def add_slice(project: Project, mark_id: str, slice: int, class_id: str) -> None:
+    """Makes one slice of a volume, from 0, an example; or moves it, if it is one already."""
+    with project.editing("make a slice an example") as draft:
+        contents = teachable(draft.contents)
+        volume, name = contents.mark(mark_id), contents.category(class_id).name
+        if not 0 <= slice < len(contents.images[volume.image_id].slices):
+            raise InputError(f"{contents.images[volume.image_id].name} has no slice {slice + 1}.")
+        draft.description = f"make slice {slice + 1} an example of “{name}”"
+        label, place = Label(class_id=class_id, origin="reviewed"), (volume.image_id, slice)
+        new = Mark(
+            id=new_id(),
+            order=next_order(contents.marks),
+            image_id=volume.image_id,
+            role="example",
+            region=volume.region,
+            slice=slice,
+            label=label,
+            made_by="person",
+        )
+        known = (mark for mark in contents.marks.values() if (mark.image_id, mark.slice) == place)
+        draft.put(next(known, new).but(label=label))
+
+
 def stop_teaching(project: Project, mark_ids: Collection[str]) -> None:
     """Removes examples. A query that was labelled stays, as a query."""
     with project.editing(f"remove {counted(len(mark_ids), 'example')}") as draft:

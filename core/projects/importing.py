@@ -2,27 +2,29 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Self
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
 
-from core.data.bare_jpeg import bare_jpeg
-from core.data.entry import Entry
+import numpy as np
+
+from core.data.decoded import Pages, ReadOptions
+from core.data.entry import Entry, with_series_joined
 from core.data.limits import MAX_PROJECT_IMAGES, check_limit
 from core.data.names import counted, name_key, reading_order, tidy
 from core.data.parallel import in_threads
-from core.data.reading import decoding
-from core.data.sample import WORKING_SIDE, Sample, has_full_size
 from core.errors import UnreadableError
-from core.identity.case_ids import salted
 from core.progress import Step
 from core.projects.contents import Contents, next_order
 from core.projects.edits import teachable
-from core.projects.pictures import name_for, png_of
-from core.projects.records import Category, FileFacts, Image, Label, Mark, Role, new_id
+from core.projects.records import Category, Image, Label, Mark, Role, new_id
 from core.projects.staging import Staging
 from core.projects.store import FIRST_CLASSES, Draft, Project
+from core.projects.storing import store_entry
+
+Setting = Literal["pages", "window"]
 
 _PER_PROJECT = "images in one project"
+_FURTHER_PICTURES = ("full", "frames", "slices", "volumes", "channels")
 
 
 @dataclass
@@ -52,6 +54,10 @@ class Import:
             for entry, role in entries
         ]
         self._read: dict[int, Image | UnreadableError] = {}
+        self._settings, self._chosen = contents.settings, dict[str, str]()
+        # Rows stay here even if a choice makes them unreadable, so that it can be changed again.
+        self._depends_on: dict[Setting, set[int]] = {"pages": set(), "window": set()}
+        self._may_hold_series = not contents.taught_on_clips
         self._staging = Staging(project)
         project.awaited.update(filter(None, self._class_ids))
 
@@ -64,19 +70,53 @@ class Import:
 
     def read(self) -> Iterator[Step]:
         """Called again after an interruption, it carries on."""
+        if self._may_hold_series:
+            self._join_series()
         waiting = [row for row in range(len(self._entries)) if row not in self._read]
         for _ in in_threads(self._read_one, waiting):
             yield Step("Reading files", len(self._read), len(self._entries))
 
+    @property
+    def questions(self) -> dict[Setting, int]:
+        """How many of the files read so far depend on each setting that the project lacks."""
+        return {
+            setting: sum(len(self._entries[row][0].files) for row in list(rows))
+            for setting, rows in self._depends_on.items()
+            if rows and getattr(self._settings, setting) is None
+        }
+
+    def choose(self, *, pages: Pages | None = None, window: str | None = None) -> None:
+        """The next `read` reads again the files that this changes. The window "" is their own."""
+        ReadOptions(pages, window or None)  # which refuses an unknown value
+        given: dict[Setting, str | None] = {"pages": pages, "window": window}
+        for setting, value in given.items():
+            if value is None:
+                continue
+            if (value or None) != getattr(self._settings.but(**self._chosen).read_options, setting):
+                for row in self._depends_on[setting]:
+                    self._read.pop(row, None)
+            self._chosen[setting] = value
+
+    def previews(self, kind: Setting, count: int) -> list[np.ndarray]:
+        """The middle frames of a few files that depend on this setting, as they are now read."""
+        results = (self._read.get(row) for row in sorted(self._depends_on[kind]))
+        images = [image for image in results if isinstance(image, Image)]
+        places = np.linspace(0, len(images) - 1, min(count, len(images))).round().astype(int)
+        clips = (self._staging.frames(images[place]) for place in places)
+        return [frames[len(frames) // 2] for frames in clips]
+
     def commit(self, project_name: str | None = None) -> Imported:
         """The same file in the same place is not added twice, but it mends its own damage."""
+        for _ in self.read():  # whatever is left, as after a choice
+            pass
         report, files = Imported(), list[str]()
         with self._staging.editing("", files) as draft:
             contents, classes = draft.contents, self._classes(draft)
             present = defaultdict(list)
             for mark in contents.marks.values():
-                image = contents.images[mark.image_id]
-                present[image.content_id, *_place(mark)].append(image)
+                if mark.slice is None:
+                    image = contents.images[mark.image_id]
+                    present[image.content_id, *_place(mark)].append(image)
             order = max(next_order(contents.images), next_order(contents.marks))
             for row, (entry, role) in enumerate(self._entries):
                 found = self._read[row]
@@ -90,9 +130,10 @@ class Import:
                 mark = _mark(found.id, order + row, role, classes[row])
                 files += found.files
                 twins = present[found.content_id, *_place(mark)]
-                if twin := next((i for i in twins if _same_file(i.name, found.name)), None):
+                if twin := next((i for i in twins if _is_twin(i, found)), None):
                     ids = tuple(sorted({*twin.case_ids, *found.case_ids}))
-                    draft.put(twin.but(case_ids=ids, full=found.full))
+                    pictures = {name: getattr(found, name) for name in _FURTHER_PICTURES}
+                    draft.put(twin.but(case_ids=ids, **pictures))
                     report.already_there += 1
                 else:
                     twins.append(found := found.but(order=mark.order))
@@ -105,42 +146,38 @@ class Import:
             draft.description = (
                 f"add {counted(len(report.marks))}" if report.marks else "add the same files again"
             )
-            if project_name:
-                draft.put(contents.settings.but(name=tidy(project_name)))
+            if changes := self._chosen | ({"name": tidy(project_name)} if project_name else {}):
+                draft.put(contents.settings.but(**changes))
         return report
 
+    def _join_series(self) -> None:
+        queries = [entry for entry, role in self._entries if role == "query"]
+        series = {entry.path: entry for entry in with_series_joined(queries) if entry.series}
+        joined = {path for entry in series.values() for path in entry.files} - series.keys()
+        rows = [
+            ((series.get(entry.path, entry) if role == "query" else entry, role), class_id)
+            for (entry, role), class_id in zip(self._entries, self._class_ids, strict=True)
+            if role != "query" or entry.path not in joined
+        ]
+        self._entries, self._class_ids = [row[0] for row in rows], [row[1] for row in rows]
+        self._may_hold_series = False
+
     def _read_one(self, row: int) -> None:
-        entry = self._entries[row][0]
+        entry, settings = self._entries[row][0], self._settings.but(**self._chosen)
         try:
-            self._read[row] = self._store(entry)
+            image, about = store_entry(
+                replace(entry, options=entry.options.over(settings.read_options)),
+                self._staging,
+                settings.salt,
+            )
         except UnreadableError as error:
             self._read[row] = UnreadableError(entry.name, error.cause)
-
-    def _store(self, entry: Entry) -> Image:
-        salt, full = self._project.contents.settings.salt, None
-        with decoding(entry.path, entry.options, WORKING_SIDE) as decoded:
-            sample = Sample.of(decoded)
-            if has_full_size(sample.size, sample.frame_count):
-                content, suffix = (
-                    (bare_jpeg(entry.path.read_bytes()), ".full.jpg")
-                    if decoded.format in ("JPEG", "MPO")
-                    else (png_of(decoded.frames[0][None]), ".full.png")
-                )
-                full = self._staging.put(name_for(content, suffix), content)
-        self._staging.put(f"{sample.content_id}.png", png_of(sample.frames))
-        return Image(
-            id=new_id(),
-            order=0,
-            name=entry.name.encode(errors="replace").decode(),
-            content_id=sample.content_id,
-            height=sample.size[0],
-            width=sample.size[1],
-            frames=sample.frame_count,
-            case_ids=tuple(sorted(salted(sample.case_ids | entry.case_ids, salt))),
-            full=full,
-            batch=self._batch,
-            file=FileFacts(size=entry.path.stat().st_size, format=decoded.format),
-        )
+            return
+        if about.pages_unexplained and not entry.options.pages:
+            self._depends_on["pages"].add(row)
+        if about.is_ct and not entry.options.window:
+            self._depends_on["window"].add(row)
+        self._read[row] = image.but(batch=self._batch)
 
     def _classes(self, draft: Draft) -> list[Category | None]:
         """Each entry's. New ones take the place of the empty ones that a project starts with."""
@@ -174,8 +211,6 @@ class Import:
 def add_files(project: Project, entries: Sequence[Entry], role: Role) -> Imported:
     """An import with no one watching."""
     with Import(project, [(entry, role) for entry in entries]) as adding:
-        for _ in adding.read():
-            pass
         return adding.commit()
 
 
@@ -201,6 +236,11 @@ def _damaged_records_of(name: str, contents: Contents) -> list[str]:
         for key, damage in contents.set_aside.items()
         if key.startswith((Image.kind, Mark.kind)) and _same_file(damage.name, name)
     ]
+
+
+def _is_twin(kept: Image, found: Image) -> bool:
+    """For equal working copies. A stack that was kept without its slices now gains them."""
+    return _same_file(kept.name, found.name) and kept.slices in ((), found.slices)
 
 
 def _same_file(first: str, second: str) -> bool:

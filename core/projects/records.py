@@ -5,6 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from core.data.decoded import CT_WINDOWS, Pages, ReadOptions
 from core.data.limits import MAX_FRAMES, MAX_PIXELS
 from core.data.sample import Region
 from core.prediction import Origin
@@ -35,9 +36,22 @@ class ProjectSettings(Frozen):
     feature: str | None = None
     region: Region = Region()  # for marks that have none of their own
     patient_pattern: str | None = None
+    # For every import. None means not asked yet; the window "" is each file's own.
+    pages: Pages | None = None
+    window: str | None = None
     salt: Hex  # for the case ids
     # A saved classifier's file, which answers in place of examples.
     classifier: Annotated[str, Field(pattern=r"^[0-9a-f]{32}\.classifier$")] | None = None
+
+    @property
+    def read_options(self) -> ReadOptions:
+        return ReadOptions(self.pages, self.window or None)
+
+    @model_validator(mode="after")
+    def _knows_its_window(self) -> Self:
+        if self.window and self.window not in CT_WINDOWS:
+            raise ValueError("there is no such window")
+        return self
 
 
 class Listed(Frozen):
@@ -82,6 +96,7 @@ class Image(Listed):
     # Further pictures of it: a large still at full size, and a volume's slices by content id.
     full: Annotated[str, Field(pattern=r"^[0-9a-f]{32}\.full\.(png|jpg)$")] | None = None
     slices: tuple[Hex, ...] = ()
+    volumes: int = Field(default=1, gt=0, le=MAX_FRAMES)  # that the slices make, one after another
     channels: tuple[Hex, ...] = ()
     batch: Hex | None = None  # shared by the images that were added together
     file: FileFacts | None = None
@@ -96,6 +111,8 @@ class Image(Listed):
     def _fits(self) -> Self:
         if self.height * self.width > MAX_PIXELS:
             raise ValueError("the image is too large")
+        if self.slices and len(self.slices) != self.frames:
+            raise ValueError("the image lacks some of its slices")
         return self
 
 

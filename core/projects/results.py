@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Generator, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -100,7 +100,7 @@ class ProjectResults:
                 contents.name_of(mark),
                 _said(contents, mark) if mark.label else answers.get(contents.window_of(mark)),
                 contents.label_of(mark),
-                contents.images[mark.image_id].frames if mark.slice is None else 1,
+                contents.frames_of(mark),
                 mark,
             )
             for mark in contents.queries
@@ -112,9 +112,21 @@ class ProjectResults:
         if not contents.can_classify:
             return
         fit = self.current(contents) or (yield from self._refit(contents))
-        waiting = self.waiting(contents)
-        answers = fit.classifier.stream(self.project.sample(contents, mark) for mark in waiting)
-        for done, (mark, answer) in enumerate(zip(waiting, answers, strict=True), 1):
+        classifier, waiting = fit.classifier, self.waiting(contents)
+        samples = {mark.id: self.project.sample(contents, mark) for mark in waiting}
+        is_volume = classifier.fitted.is_volume
+        waiting.sort(key=lambda mark: is_volume(samples[mark.id]))  # quick answers first
+        answers = classifier.stream(sample for sample in samples.values() if not is_volume(sample))
+        for done, mark in enumerate(waiting, 1):
+            sample = samples[mark.id]
+            try:
+                answer = (
+                    (yield from classifier.judge_volume(sample))
+                    if is_volume(sample)
+                    else next(answers)
+                )
+            except UnreadableError as error:
+                answer = error
             if isinstance(answer, Prediction):
                 window = contents.window_of(mark)
                 fit.answers[window] = self.latest[window] = answer
@@ -133,6 +145,7 @@ class ProjectResults:
 
         settings, make = contents.settings, self._make or Classifier
         own = {"model": settings.model, "head": settings.head, "feature": settings.feature}
+        own |= asdict(settings.read_options)
         chosen: dict[str, Any] = own | self._options | changes | {"store": self.project.descriptors}
         if self._models is not None and chosen["model"] not in self._models:
             raise ModelError(
@@ -219,4 +232,5 @@ def _said(contents: Contents, mark: Mark) -> Prediction | None:
     if not (said := mark.label and mark.label.model_said):
         return None
     label = category.name if (category := contents.classes.get(said.class_id)) else said.label
-    return Prediction(label, said.confidence, {}, (), said.unsure, said.unfamiliar, True)
+    taught = not contents.is_final_answer(mark)
+    return Prediction(label, said.confidence, {}, (), said.unsure, said.unfamiliar, taught)

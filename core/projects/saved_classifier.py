@@ -24,6 +24,8 @@ def project_for(path: Path, folder: Path, name: str, models: Collection[str]) ->
         model=model,
         head=saved.head,
         region=saved.region,
+        pages=saved.options.pages,
+        window=saved.options.window,
         salt=new_id(),
         classifier=(stored := name_for(content, ".classifier")),
     )

@@ -5,11 +5,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import numpy as np
 from filelock import FileLock, Timeout
 
 from core.data.atomic import replacing
 from core.errors import StorageError
-from core.projects.records import new_id
+from core.projects.pictures import PictureFolder
+from core.projects.records import Image, new_id
 from core.projects.store import Draft, Project
 
 _INCOMING, _LOCK = "incoming", "lock"
@@ -36,6 +38,9 @@ class Staging:
         with replacing(self._folder / name, make_folder=False) as draft:
             draft.write_bytes(content)
         return name
+
+    def frames(self, image: Image) -> np.ndarray:
+        return PictureFolder(self._folder).frames(image.content_id, image.frames, image.name)
 
     @contextmanager
     def editing(self, description: str, files: Iterable[str]) -> Iterator[Draft]:

@@ -131,17 +131,23 @@ class Project:
         self._travel(True, number)
 
     def sample(self, contents: Contents, mark: Mark, with_case: bool = False) -> Sample:
-        image, (content_id, region) = contents.images[mark.image_id], contents.window_of(mark)
-        frames = image.frames if mark.slice is None else 1
+        image, content_id = contents.images[mark.image_id], contents.picture_of(mark)
+        frames, count = contents.frames_of(mark), len(contents.slices_of(mark))
+
+        def slices() -> Iterator[Sample]:
+            return (self.sample(contents, mark.but(slice=index)) for index in range(count))
+
         return Sample(
             content_id,
             (image.height, image.width),
             partial(self.pictures.frames, content_id, frames, image.name),
             frames,
-            region,
+            mark.region.over(contents.settings.region),
             contents.case_ids[image.id] | {image.id} if with_case else frozenset(),
             contents.settings.salt,
             partial(self.pictures.full_size, image.full, image.name) if image.full else None,
+            slices if count else None,
+            image.volumes if count else 1,
         )
 
     def damage(self) -> list[UnreadableError]:
