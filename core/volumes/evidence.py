@@ -82,6 +82,8 @@ def weigh(scores: np.ndarray, errors: SliceErrors, volumes: int = 1) -> Evidence
     faintest = errors.finding - _deviations(_MISSED) * errors.spread / few**0.5
     possible = _covered((means > min(faintest, _ALWAYS_DOUBTED)) | _unbroken(scores, few), few)
     possible |= _covered(_bumps(scores, few, errors, looks), few)
+    for end in (slice(2), slice(-2, None)):  # the rest of a finding may lie beyond
+        possible[end] |= scores[end].min() > _ALWAYS_DOUBTED
     alone = errors.background + _deviations(_NEEDLESS_DOUBT / looks, _LONE_FREEDOM) * errors.spread
     return Evidence(shown, shown | possible | (scores > max(alone, 0)))
 

@@ -87,6 +87,12 @@ def test_odd_ends_decide_nothing(kind):
     assert judge(scores_with([]), **{kind: range(30)}).unfamiliar
 
 
+def test_a_finding_that_runs_into_an_odd_end_is_not_ruled_out():
+    scores = np.random.default_rng(0).normal(-4, 2, 30).clip(max=-1)
+    scores[:4] = 2, 2, 2, -6
+    assert judge(scores, spread=2, unfamiliar=[0]).slices == (2, 3)
+
+
 def test_strange_slices_raise_a_doubt_inside_a_volume_but_not_between_two():
     inside = judge(scores_with([]), unfamiliar=range(13, 17))
     assert inside.unsure and inside.slices == (14, 15, 16, 17)
