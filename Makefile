@@ -7,7 +7,7 @@ BIN := .venv/bin
 run: .venv/installed
 	$(BIN)/python app.py
 
-test: .venv/installed-dev chromium
+test: .venv/installed-dev chromium nginx
 	$(BIN)/python -m pytest
 
 lint: .venv/installed-dev
@@ -41,3 +41,9 @@ chromium: .venv/installed-dev
 	|| if [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null; \
 	then apt-get update && apt-get install -y chromium; \
 	else $(BIN)/playwright install chromium; fi
+
+# One test serves the page behind nginx, and is skipped where that can't be installed.
+.PHONY: nginx
+nginx:
+	@command -v nginx >/dev/null || [ "$$(id -u)" != 0 ] || ! command -v apt-get >/dev/null \
+	|| { apt-get update && apt-get install -y nginx-light openssl; }

@@ -1,10 +1,11 @@
 """What users wait for in the page, the shell and HTTP, at the usual size and ten times it."""
 
+import signal
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
@@ -14,6 +15,7 @@ import psutil
 from gradio_client import Client, handle_file
 
 from benchmarks.common import Split, seconds, table, unseen_copies
+from core import FewShotClassifier
 from tests.serving import APP, Server, Visitor, chromium
 from tests.student import Student
 
@@ -30,7 +32,7 @@ def _measure(split: Split, home: Path, browser: Any) -> Iterator[list[Any]]:
         median(seconds(subprocess.check_output, [sys.executable, APP, "--help"]) for _ in range(5)),
     ]
     examples, labels = next(split.episodes(5, 1))
-    fresh = iter(unseen_copies(split.queries * 9, home / "fresh"))
+    fresh = iter(unseen_copies(split.queries * 22, home / "fresh"))
 
     def take(count: int) -> list[Path]:
         return [next(fresh) for _ in range(count)]
@@ -45,8 +47,8 @@ def _measure(split: Split, home: Path, browser: Any) -> Iterator[list[Any]]:
         yield ["Launch to ten examples learnt", time.perf_counter() - start]
         yield ["One upload to its label", median(_label_time(user, take(1)) for _ in range(5))]
         yield [
-            "One upload to its label and heatmap",
-            median(seconds(user.upload, "#query-drop", take(1)) for _ in range(5)),
+            "The viewer, with a new image's heatmap",
+            median(_viewing_time(user, number) for number in range(5)),
         ]
         for tab in ("Explain", "Layers"):
             user.tab(tab)
@@ -54,11 +56,11 @@ def _measure(split: Split, home: Path, browser: Any) -> Iterator[list[Any]]:
                 f"{tab}, for a new image",
                 median(
                     seconds(user.click, f"#{tab.lower()} .strip .thumb >> nth={n}")
-                    for n in range(3)
+                    for n in range(1, 4)
                 ),
             ]
         user.tab("Classify")
-        for count, more in ((200, 190), (1000, 800), (2000, 1000)):
+        for count, more in ((200, 195), (1000, 800), (2000, 1000)):
             yield [f"Upload and classify {more}", seconds(user.upload, "#query-drop", take(more))]
             yield [
                 f"Relabel an example, {count} results",
@@ -67,6 +69,8 @@ def _measure(split: Split, home: Path, browser: Any) -> Iterator[list[Any]]:
             yield [f"Memory with {count} images, GB", _gigabytes(server)]
             if count == 1000:
                 yield from _reopen(user, browser, server)
+        python = FewShotClassifier().fit(examples, labels)
+        yield ["Classify 1000 in Python", seconds(python.classify, take(1000))]
         client = Client(server.url, verbose=False, analytics_enabled=False)
         for count in (1, 10, 100):
             call = [
@@ -78,18 +82,25 @@ def _measure(split: Split, home: Path, browser: Any) -> Iterator[list[Any]]:
                 f"HTTP classify, {count}",
                 seconds(lambda c: client.predict(*c, api_name="/classify"), call),
             ]
+        yield ["A first screen during six imports", _first_screen(browser, server, take)]
+        yield ["Stop, during an import", _stop_time(user, take(600))]
         with ThreadPoolExecutor(20) as pool:
             yield [
                 "20 visitors at once each load an example",
                 seconds(
                     list,
                     pool.map(
-                        lambda _: Student(server.url).say("load_example", value="scans"), range(20)
+                        lambda _: Student(server.url).say("load_example", value="textures"),
+                        range(20),
                     ),
                 ),
             ]
         yield ["Memory after them, GB", _gigabytes(server)]
         yield from _many_classes(Visitor(browser, server.url), split.queries * 2, home / "classes")
+        user.send("#query-drop", take(300))
+        user.page.wait_for_selector("#status >> text=Classifying")
+        server.process.send_signal(signal.SIGINT)
+        yield ["Ctrl+C, while classifying", seconds(server.process.wait)]
 
 
 def _many_classes(user: Visitor, files: list[Path], folder: Path) -> Iterator[list[Any]]:
@@ -115,20 +126,40 @@ def _label_time(user: Visitor, files: list[Path]) -> float:
 
 
 def _relabel_time(user: Visitor) -> float:
-    """Until the counts of all results have changed on the page."""
-    user.click(".class-card .thumb")
-    counts = user.page.inner_html("#counts")
-    with user.waiting():
-        start = time.perf_counter()
-        user.page.select_option(".detail select", index=1)
-        user.page.wait_for_function(
-            "(old) => document.querySelector('#counts')?.innerHTML !== old"
-            " && !document.querySelector('#results').textContent.includes('Waiting')",
-            arg=counts,
-        )
-        elapsed = time.perf_counter() - start
+    """Until every result on the page has followed."""
+    user.click(".class-card .tick")
+    user.page.click("text=Label or move")
+    elapsed = seconds(user.click, "#picker [data-class] >> nth=1")
     user.click("#undo")
     return elapsed
+
+
+def _viewing_time(user: Visitor, tile: int) -> float:
+    elapsed = seconds(user.click, f".tile >> nth={tile}")
+    user.press("Escape")
+    return elapsed
+
+
+def _first_screen(browser: Any, server: Server, take: Callable[[int], list[Path]]) -> float:
+    students = [Student(server.url) for _ in range(6)]
+    for student in students:
+        student.say("load_example", value="cells")
+    for student in students:
+        student.send(take(150))
+    start = time.perf_counter()
+    newcomer = Visitor(browser, server.url)
+    newcomer.page.wait_for_selector(".class-card")
+    elapsed = time.perf_counter() - start
+    newcomer.page.close()
+    for student in students:
+        student.settled()
+    return elapsed
+
+
+def _stop_time(user: Visitor, files: list[Path]) -> float:
+    user.send("#query-drop", files)
+    user.page.wait_for_selector("#status >> text=/Reading files: [1-9]/")
+    return seconds(user.click, "#status >> text=Stop")
 
 
 def _reopen(user: Visitor, browser: Any, server: Server) -> Iterator[list[Any]]:

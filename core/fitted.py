@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from core.assess.calibration import UNSURE_BELOW, fit_temperature
+from core.assess.calibration import fit_temperature
 from core.assess.neighbours import Neighbourhood
 from core.assess.novelty import Familiarity
 from core.assess.self_check import SelfCheck, summarise
@@ -18,7 +18,7 @@ from core.encoders.pipeline import Described
 from core.errors import InputError
 from core.identity.cases import Identities
 from core.labelled import LabelledSet, identities_of
-from core.prediction import Neighbour, Origin, Prediction
+from core.prediction import UNSURE_BELOW, Neighbour, Origin, Prediction
 from core.stages.learner import Learner, Scorer
 from core.stages.parts import Parts
 

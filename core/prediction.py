@@ -8,6 +8,7 @@ from typing import Literal
 # seeing the model's answer, or held back as a test.
 Origin = Literal["given", "blind", "reviewed", "test"]
 
+UNSURE_BELOW = 0.8
 _DOUBTS = {"unsure": "Unsure", "unfamiliar": "Unlike your examples"}
 
 

@@ -57,3 +57,9 @@ def dicom(path, pixels, colours="MONOCHROME2", syntax=None, **tags):
 def error_between(first, second):
     assert first.shape == second.shape
     return np.abs(first.astype(float) - second).mean()
+
+
+def animation(path, frames=3):
+    first, *rest = (Image.fromarray(noise(seed)) for seed in range(frames))
+    first.save(path, "PNG", save_all=True, append_images=rest)
+    return path

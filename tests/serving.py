@@ -14,14 +14,19 @@ from playwright.sync_api import sync_playwright
 
 APP = Path(__file__).parents[1] / "app.py"
 
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
 class Server:
     """Keeps its projects and temporary files under `home`."""
 
     def __init__(self, home, *options, prelude=""):
         """`prelude` is Python to run in the server's process first."""
         self.home, self.options, self.prelude = home, options, prelude
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}/"
 
     def __enter__(self):

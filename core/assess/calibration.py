@@ -4,7 +4,6 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-UNSURE_BELOW = 0.8
 _PRIOR_SPREAD = 0.3  # of the temperature's logarithm
 
 

@@ -13,6 +13,7 @@ from core.collections.contents import Contents, contents_of
 from core.collections.encodings import Encodings, report_encoding
 from core.collections.folders import FolderLevels
 from core.collections.listing import Listing, files_of, list_files
+from core.collections.masks import A_MASK, find_masks
 from core.collections.splits import offer_test
 from core.collections.table_choice import choose_sources
 from core.collections.table_labels import label_by_tables, stated_splits, with_ids
@@ -31,6 +32,7 @@ __all__ = [
     "interpret",
     "list_files",
     "open_collection",
+    "without_masks",
 ]
 
 _NOTHING_SAID = Choices()
@@ -143,6 +145,14 @@ def _with_named_patient(entry: Entry, pattern: str | None) -> Entry:
     if not entry.patient:
         return replace(entry, patient=named)
     return replace(entry, other_ids=(*entry.other_ids, ("patient", named)))
+
+
+def without_masks(collection: Collection) -> Collection:
+    """For files that were read without labels, and are to be given one."""
+    masks = find_masks(collection.entries)
+    skipped = [UnreadableError(e.name, A_MASK) for e in collection.entries if e in masks]
+    entries = [entry for entry in collection.entries if entry not in masks]
+    return replace(collection, entries=entries, skipped=collection.skipped + skipped)
 
 
 def at_most(entries: list[Entry], per_class: int) -> list[Entry]:

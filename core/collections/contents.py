@@ -10,7 +10,7 @@ from core.collections.file_index import FileIndex
 from core.collections.kinds import IMAGE_SUFFIX, Kind
 from core.collections.label_table import LabelTable, understand
 from core.collections.listing import Listing
-from core.collections.masks import find_masks
+from core.collections.masks import A_MASK, find_masks
 from core.collections.nested_copies import find_nested_copies
 from core.collections.sheets import read_sheets
 from core.data.entry import Entry
@@ -53,7 +53,7 @@ def _sort(listing: Listing, encodings: Encodings, labelled: bool) -> Contents:
         elif file.kind is not Kind.IMAGE:
             contents.skipped.append(UnreadableError(name, _NOT_AN_IMAGE))
     if labelled:
-        _leave_out(contents, find_masks(contents.images), "it is a mask, not an example")
+        _leave_out(contents, find_masks(contents.images), A_MASK)
         copies = find_nested_copies(contents.images)
         _leave_out(contents, copies, "it is a second copy of a file that is already here")
     if tables:

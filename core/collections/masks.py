@@ -9,6 +9,8 @@ from core.collections.wording import words_of
 from core.data.entry import Entry
 from core.errors import UnreadableError
 
+A_MASK = "it is a mask, not an example"
+
 _CLEAR = r"masks?|segmentations?|ground[ _-]?truths?|superpixels"
 _VAGUE = r"segs?|gt|labels?|anno|annotations?|roi|lesion|manual|contours?|outlines?"  # or classes
 _MARKER = re.compile(rf"(?:^|[ _.-]|(?<=\d))({_CLEAR}|{_VAGUE})(?:[ _-]?\d{{1,2}}$|$|(?=[ _.-]))")

@@ -41,11 +41,16 @@ def find_series(paths: Sequence[Path]) -> list[Series]:
 
 
 def series_in(folder: Path) -> Series:
-    found = find_series([path for path in sorted(folder.iterdir()) if path.is_file()])
+    found = find_series(paths := [path for path in sorted(folder.iterdir()) if path.is_file()])
     if len(found) > 1:
         raise ValueError(f"it is a folder of {len(found)} DICOM series; give each its own folder")
     if not found:
         raise ValueError("it is a folder")
+    for path in sorted(set(paths) - set(found[0].paths)):
+        try:
+            _place(path)
+        except Exception:  # it may be the very slice that holds a finding
+            raise ValueError(f"the DICOM header of {path.name} is damaged") from None
     return found[0]
 
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.assess.calibration import UNSURE_BELOW
 from core.assess.self_check import SelfCheck
+from core.prediction import UNSURE_BELOW
 
 _FEW = 3  # adjacent slices: the smallest finding that an answer must rule out
 _MISSED = 0.02  # how often such a finding may pass for errors

@@ -6,9 +6,8 @@ from itertools import compress
 
 import numpy as np
 
-from core.assess.calibration import UNSURE_BELOW
 from core.assess.self_check import SelfCheck
-from core.prediction import Prediction
+from core.prediction import UNSURE_BELOW, Prediction
 from core.volumes.evidence import Evidence, SliceErrors, log_odds_against, weigh, worth
 from core.volumes.names import all_clear_class
 

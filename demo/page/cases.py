@@ -31,6 +31,7 @@ def found_cases(scene: Scene) -> Cases:
     contents, fit, marks = scene.contents, scene.fit, defaultdict(list)
     for mark in contents.marks.values():
         marks[mark.image_id].append(mark)
+    taught = {mark.id for mark in contents.examples}
     cases, rows = sorted(cases_of(contents), key=lambda case: -len(case.images)), []
     for case in cases[:_MOST_CASES]:
         labelled = [mark for image in case.images for mark in marks[image.id] if mark.label]
@@ -40,7 +41,7 @@ def found_cases(scene: Scene) -> Cases:
                 len(case.images),
                 tuple(image.name for image in case.images[:_MOST_FILES]),
                 tuple(dict.fromkeys(str(contents.label_of(mark)) for mark in labelled)),
-                len({mark.teaches for mark in labelled}) > 1,
+                any(m.id in taught for m in labelled) and not all(m.teaches for m in labelled),
             )
         )
     return Cases(

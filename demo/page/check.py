@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from core.assess.roc import Roc, roc
+from core.assess.roc import roc
 from core.assess.self_check import SelfCheck
 from core.errors import FewsightError
 from core.progress import Step
@@ -30,7 +30,10 @@ class Screening:
     positive: str
     threshold: float
     prevalence: float
-    roc: Roc
+    sensitivity: float
+    specificity: float
+    values: tuple[float | None, float | None]  # how often a positive call is right, and a negative
+    at_worst: tuple[float | None, float | None]
     cases: int
     chart: Chart
 
@@ -175,7 +178,10 @@ def _screening(scene: Scene, best: SelfCheck, names: list[str]) -> Screening:
         positive,
         view.threshold,
         view.prevalence,
-        curve,
+        curve.sensitivity,
+        curve.specificity,
+        (curve.positive_value, curve.negative_value),
+        curve.at_worst,
         cases,
         charts.roc_curve(curve),
     )

@@ -6,6 +6,7 @@ from typing import Any
 from core.prediction import Prediction
 from core.projects.records import Mark
 from core.projects.results import Fit
+from core.volumes.names import all_clear_class
 from demo.page import results
 from demo.page.parts import Answer, Name, Verdict, confidence
 from demo.page.pictures import overlay
@@ -46,6 +47,7 @@ class Viewer:
     frame_words: str
     slices: tuple[SliceScore, ...]
     legend: tuple[Name, ...]
+    names_no_clear_class: bool  # so a volume with two kinds of slice can only be unsure
     teaches_slices: bool
     verdict: Verdict
     why: Finding[Why] | None  # None while there is no classifier
@@ -78,6 +80,8 @@ def viewer(scene: Scene) -> Viewer | None:
         scene.frame_words(mark),
         slices,
         tuple(map(scene.name, answer.probabilities))[:_MOST_BUTTONS] if answer and slices else (),
+        bool(slices and answer and answer.unsure and answer.slices)
+        and not all_clear_class(scene.names),
         bool(image.slices) and mark.slice is None and not scene.contents.settings.classifier,
         scene.verdict(mark, row.prediction if row else None),
         next(map(scene.studies.finding, studies(scene)), None),

@@ -5,7 +5,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from core.collections.collection import Choices, Collection, Question, interpret, list_files
+from core.collections.collection import (
+    Choices,
+    Collection,
+    Question,
+    interpret,
+    list_files,
+    without_masks,
+)
 from core.data.decoded import CT_WINDOWS
 from core.data.entry import Entry
 from core.data.file_kinds import own_kind
@@ -128,6 +135,8 @@ class Intake:
 
         def read(choices: Choices) -> tuple[Collection, Reading]:
             found = interpret(listing, labelled=labelled, choices=choices)
+            if role != "query" and not labelled:
+                found = without_masks(found)
             if role != "example":
                 questions = [q for q in found.questions if q.choice != "test_split"]
                 found = replace(found, questions=questions, test_names=frozenset())
@@ -148,6 +157,8 @@ class Intake:
         found, reading = yield from self._at_once("Looking at the files", lambda: read(Choices()))
         while asked := asked or any(map(_needs_asking, found.questions)):
             if (answer := (yield from self.job.ask(reading))) is None:
+                if any(question.open for question in found.questions):
+                    continue
                 break
             choices = _with_choice(reading.choices or Choices(), *answer)
             try:
@@ -177,7 +188,7 @@ class Intake:
         images = (opened.project.contents.images.get(mark.image_id) for mark in imported.marks)
         if clips := sum(image.frames > 1 and not image.slices for image in images if image):
             opened.tell(
-                f"{counted(clips, 'clip')}: each is judged whole, from up to 8 evenly spaced frames."
+                f"{counted(clips, 'clip')}: each is judged whole, from up to 8 of its frames."
             )
         opened.edited()
         return imported

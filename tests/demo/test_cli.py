@@ -146,5 +146,5 @@ def test_help_loads_nothing_heavy():
 
 
 def test_the_first_screen_needs_no_torch():
-    check = "import sys, demo.server, demo.page; print('torch' in sys.modules)"
+    check = "import sys, demo.server.launch, demo.server.frame; print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", check], text=True).strip() == "False"

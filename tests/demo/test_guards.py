@@ -2,7 +2,7 @@ import pytest
 from starlette.responses import PlainTextResponse
 from starlette.testclient import TestClient
 
-from demo.guards import Guard
+from demo.server.guards import Guard
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """The server over HTTP, as a public demo."""
 
 import base64
+import json
 import os
 import re
 import threading
@@ -12,7 +13,7 @@ from gradio_client import Client, handle_file
 from gradio_client.exceptions import AppError
 
 from core import read_image
-from demo.workspace import forget_idle
+from demo.work.workspace import forget_idle
 from tests.pictures import CAT
 from tests.serving import Server
 from tests.student import Student
@@ -56,11 +57,33 @@ def test_classify_and_explain(client, classifier, cells, tmp_path):
     }
 
 
-def test_the_api_names_its_errors_and_takes_no_path_as_a_model(client):
-    with pytest.raises(AppError, match="two classes"):
-        client.predict(files([CAT]), ["a"], files([CAT]), api_name="/classify")
-    with pytest.raises(AppError, match="offers these models"):
-        client.predict(files([CAT, CAT]), ["a", "b"], files([CAT]), str(CAT), api_name="/classify")
+def test_labels_can_be_numbers_and_0_is_one(client, cells):
+    taught, query = (files([cells[0][0], cells[0][-1]]), [0, 1]), handle_file(cells[2][-1])
+    (result,) = client.predict(*taught, [query], api_name="/classify")
+    assert result["label"] == 1 and result["probabilities"]["1"] == result["confidence"]
+    why, why_not = (client.predict(*taught, query, t, api_name="/explain") for t in (None, 0))
+    assert (why["target"], why_not["target"]) == (1, 0)
+    assert why["probability"] == pytest.approx(1 - why_not["probability"], abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("wrong", "message"),
+    [
+        ({"labels": ["a", "a"]}, "two classes"),
+        ({"labels": "ab"}, "`labels` takes a list"),
+        ({"labels": ["a"]}, "2 `examples` but 1 `labels`"),
+        ({"labels": [["a"], None]}, "`labels` takes text or a number"),
+        ({"examples": ["a.png", "b.png"]}, "`examples` takes uploaded files"),
+        ({"image": "a.png"}, "`image` takes uploaded files"),
+        ({"target": "c"}, "`target` is one of the labels"),
+        ({"rival": 0}, "`rival` is one of the labels"),
+        ({"model": str(CAT)}, "offers these models"),
+    ],
+)
+def test_a_wrong_argument_is_named(client, cells, wrong, message):
+    right = {"examples": files([CAT, cells[0][0]]), "labels": ["a", "b"], "image": handle_file(CAT)}
+    with pytest.raises(AppError, match=message):
+        client.predict(**right | wrong, api_name="/explain")
 
 
 def test_nothing_reads_a_path_or_fetches_an_address(server):
@@ -73,57 +96,68 @@ def test_nothing_reads_a_path_or_fetches_an_address(server):
 
     other = HTTPServer(("127.0.0.1", 0), Listener)
     threading.Thread(target=other.serve_forever, daemon=True).start()
-    student = Student(server.url)
-    uploaded = student.send_files([CAT])[0]["path"]
-    for path in (
-        str(CAT),
-        f"{uploaded}/../../../lock",
-        f"http://127.0.0.1:{other.server_port}/a.png",
-    ):
-        assert "Waiting" not in student.say(
-            "upload", role="query", files=[{"name": "a", "path": path}]
-        )
+    http, address = Student(server.url).http, f"http://127.0.0.1:{other.server_port}/a.png"
+    (uploaded,) = http.post("gradio_api/upload", files={"files": CAT.read_bytes()}).json()
+    for path in (str(CAT), f"{uploaded}/../../../lock", address):
         file = {"path": path, "meta": {"_type": "gradio.FileData"}}
-        call = student.http.post(
-            "gradio_api/call/classify", json={"data": [[file] * 2, ["a", "b"], [file], "default"]}
-        )
+        data = [[file] * 2, ["a", "b"], [file], "default"]
+        call = http.post("gradio_api/call/classify", json={"data": data}).json()
         assert (
             "event: complete"
-            not in student.http.get(f"gradio_api/call/classify/{call.json().get('event_id')}").text
+            not in http.get(f"gradio_api/call/classify/{call.get('event_id')}").text
         )
-    for route in (
-        f"gradio_api/file={uploaded}",
-        f"gradio_api/proxy=http://127.0.0.1:{other.server_port}/",
-    ):
-        assert student.http.get(route).status_code == 403
-    assert "Waiting" in student.say("upload", role="query", files=student.send_files([CAT]))
+    for route in (f"gradio_api/file={uploaded}", f"gradio_api/proxy={address}"):
+        assert http.get(route).status_code == 403
     other.shutdown()
     assert not asked
+
+
+def test_pictures_drawings_and_downloads_are_their_owners_alone_and_never_cached(server):
+    owner, stranger = Student(server.url), Student(server.url)
+    owner.say("load_example", value="scans")
+    page = owner.say("show", name="tab", value="explain") + owner.say("download", kind="csv")
+    for kind in ("picture", "drawing", "download"):
+        address = re.search(rf'page/{kind}/[^"]+', page)[0]
+        assert stranger.http.get(address).status_code == 404
+        fetched = owner.http.get(address)
+        assert fetched.status_code == 200 and fetched.headers["cache-control"] == "no-store"
+    assert "no longer exists" in stranger.say("open_project", value=owner.project)
+
+
+def test_an_upload_that_is_cut_short_adds_nothing(server):
+    student = Student(server.url)
+    target, sizes = {"action": "upload", "role": "query"}, [{"name": "a", "size": 10}]
+    line = json.dumps({"caller": student.caller, "target": target, "files": sizes})
+    answer = student.http.post("page/upload", content=f"{line}\nshort")
+    assert "did not all arrive" in answer.json()["problem"] and "tile" not in student.settled()
 
 
 def test_twenty_visitors_at_once_each_get_their_own_results(server, cells):
     def visit(number):
         student = Student(server.url)
-        for label, file in ((f"round{number}x", cells[0][0]), (f"thin{number}x", cells[0][-1])):
-            student.say("upload", role="example", label=label, files=student.send_files([file]))
+        names = [f"round{number}x/a.jpg", f"thin{number}x/b.jpg"]
+        student.upload([cells[0][0], cells[0][-1]], "example", names)
         query, expected = (cells[2][0], "round") if number % 2 else (cells[2][-1], "thin")
-        student.say("upload", role="query", files=student.send_files([query]))
+        student.upload([query])
         (row,) = student.results()
         assert (row["file"], row["label"]) == (query.name, f"{expected}{number}x")
-        assert student.say("refresh").count("open_project") == 0
+        assert "open_project" not in student.settled()
 
     with ThreadPoolExecutor(20) as pool:
         list(pool.map(visit, range(20)))
 
 
-def test_a_message_acts_on_the_project_that_its_tab_shows(server):
+def test_a_message_acts_on_the_project_that_its_tab_showed(server):
     student = Student(server.url)
-    answer = student.say("upload", role="query", files=student.send_files([CAT]))
-    first = re.search(r"data-project=\W+(\w+)", answer)[1]
+    student.upload([CAT])
+    first = student.project
     student.say("load_example", value="scans")
-    student.say("delete_project", project=first)
-    answer = student.say("refresh")
-    assert first not in answer and "25 images" in answer
+    second, student.caller["place"]["project"] = student.project, first
+    assert "Class C" in student.say("add_class") and student.project == first
+    student.say("delete_project", value=first)
+    student.caller["place"]["project"] = first
+    assert "Class C" not in student.say("add_class")
+    assert "Class C" not in student.say("open_project", value=second)
 
 
 def test_idle_demo_visitors_are_forgotten(tmp_path):

@@ -20,6 +20,7 @@ from tests.projects.making import (
     state,
     through_a_file,
 )
+from tests.volumes.stacks import volume
 
 FIXTURES = VERSION_1.parent
 every_format = pytest.mark.parametrize("fixture", ["project-1", "project-2"])
@@ -109,6 +110,14 @@ def test_format_2_keeps_merges_and_full_size(tmp_path):
     sample = project.sample(project.contents, mark_named(project, "large.jpg"))
     assert sample.frames.shape[2] == 1024 and sample.load_full().shape == (32, 1152, 3)
     assert len(project.contents.class_named("grass").absorbed) == 1
+
+
+def test_format_2_keeps_slices_channels_and_how_pages_are_read(tmp_path):
+    project = finish(load_project(FIXTURES / "project-2" / "volumes.fewsight", tmp_path / "new"))
+    contents, (taught,) = project.contents, project.contents.examples
+    assert [(len(i.slices), len(i.channels)) for i in contents.images.values()] == [(4, 0), (0, 2)]
+    assert (project.sample(contents, taught).frames[0, ..., 0] == volume([2], 4)[2]).all()
+    assert contents.settings.pages == "channels" and not project.damage()
 
 
 def test_a_format_1_patient_still_meets_new_images_of_theirs(tmp_path, files):

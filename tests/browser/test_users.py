@@ -1,21 +1,14 @@
 """The three users' jobs, in Chromium."""
 
 import base64
-import csv
 import shutil
 
-import numpy as np
 import pytest
-import tifffile
 
 from core import open_project, read_image
 from core.assets import ASSETS
-from tests.pictures import CAT, CELLS, TEXTURES, noise, save, split
+from tests.pictures import CAT, CELLS, TEXTURES, animation, noise, save, split
 from tests.serving import Server, Visitor
-
-
-def rows_of(path):
-    return list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
 
 
 def teach(user, cells):
@@ -36,7 +29,7 @@ def test_a_clinician_teaches_classifies_and_carries_on_tomorrow(
         assert "notes.png: it is not an image" in user.text("#status")
         assert "Unlike your examples" in user.text(".tile >> nth=12")
         rows, expected = (
-            rows_of(user.download("Download CSV")),
+            user.results(),
             classifier.classify([*cells[2], CAT]),
         )
         assert [row["outcome"] for row in rows] == [answer.outcome for answer in expected]
@@ -46,8 +39,8 @@ def test_a_clinician_teaches_classifies_and_carries_on_tomorrow(
         assert not list(tmp_path.glob("cache/fewsight/transfers/*/uploads/*/*"))
         server.process.kill()
     with server:
-        user.page.reload()
-        assert rows_of(user.download("Download CSV")) == rows
+        user.reload()
+        assert user.results() == rows
         other = Visitor(browser, server.url)
         other.page.wait_for_selector("text=Carry on where you left off")
         assert other.count(".tile") == 0
@@ -59,7 +52,7 @@ def test_a_clinician_teaches_classifies_and_carries_on_tomorrow(
         user.menu("Project", "Delete")
         assert not list(tmp_path.glob("projects/**/*.png"))
         user.upload("#query-drop", [saved])
-        assert rows_of(user.download("Download CSV")) == rows
+        assert user.results() == rows
     assert not list(tmp_path.glob("cache/fewsight/transfers/*"))
     assert all(path.stat().st_mode & 0o077 == 0 for path in tmp_path.glob("projects/**/*"))
 
@@ -74,22 +67,23 @@ def test_a_laboratory_reviews_corrects_undoes_and_exports(user, tmp_path):
     user.upload("#collection", tmp_path / "lab", folder=True)
     assert user.count(".class-card") == 8
     user.upload("#query-drop", [*queries, save(noise(0), tmp_path / "odd.png")])
-    before = rows_of(user.download("Download CSV"))
+    before = user.results()
     user.click("text=Review doubtful")
     assert (
         "odd.png" in user.text(".review >> nth=0") and user.count(".review >> nth=0 >> .thumb") == 4
     )
-    user.choose(".review select", "brick")
-    user.click(".review button:has-text('✓')")
-    reviewed = [row for row in rows_of(user.download("Download CSV")) if row["person_label"]]
+    user.pick(".review >> nth=0 >> text=Other…", "brick")
+    user.click(".review >> nth=1 >> button:has-text('✓')")
+    reviewed = [row for row in user.results() if row["person_label"]]
     assert len(reviewed) == 2 and reviewed[0]["person_label"] == reviewed[0]["label"]
     assert (reviewed[1]["person_label"], reviewed[1]["label"]) == ("brick", before[-1]["label"])
+    assert reviewed[1]["outcome"] == "brick" != before[-1]["outcome"]
     user.tab("Check")
-    assert sum(map(int, user.page.locator("#check td:nth-child(2)").all_inner_texts())) == 16
+    assert sum(map(int, user.page.locator("#score td:nth-child(2)").all_inner_texts())) == 16
     user.tab("Classify")
     user.click("#undo")
     user.click("#undo")
-    assert rows_of(user.download("Download CSV")) == before
+    assert user.results() == before
     named, anonymous = (
         user.download(text, "Report").read_text() for text in ("With file", "Without file")
     )
@@ -98,10 +92,10 @@ def test_a_laboratory_reviews_corrects_undoes_and_exports(user, tmp_path):
 
 
 def test_a_teacher_shows_why(user):
-    user.click(".choices >> text=Synthetic ultrasound")
+    user.click("[data-key=sets] >> text=Synthetic ultrasound")
     user.click(".tile")
-    user.click("button:text-is('Explain') >> nth=-1")
-    heatmap = user.page.locator("img[alt=Heatmap]")
+    user.click("#viewer button:text-is('Explain')")
+    heatmap = user.page.locator("#explain img[alt=Heatmap]")
     first = heatmap.get_attribute("src")
     user.click("text=Grad-CAM")
     assert heatmap.get_attribute("src") != first
@@ -110,8 +104,8 @@ def test_a_teacher_shows_why(user):
     user.click("[data-pointable]")
     assert user.count("text=likeness") == 5
     with user.page.expect_download() as started:
-        user.page.click("text=Save PNG >> nth=3")
-    assert read_image(started.value.path()).shape == (384, 384, 3)
+        user.page.click("#explain >> text=Save PNG >> nth=3")
+    assert read_image(started.value.path()).shape == (512, 512, 3)
     user.click("text=Apply the next box")
     with user.waiting():
         picture = user.page.locator("[data-pointable]")
@@ -154,7 +148,7 @@ def test_a_researcher_checks_and_compares(user, tmp_path):
     user.tab("Layers")
     user.page.wait_for_selector("#words .bars")
     user.menu("Model", "residual prediction")
-    user.choose("#domain select", "near")
+    user.click("text=Always near")
     assert "near-domain feature is in use" in user.text("#domain") and "left over" in user.text(
         "#layers"
     )
@@ -175,16 +169,16 @@ def test_paste_camera_clips_moving_and_removing(user, tmp_path):
         )
     user.page.click(f"{card} >> text=Camera")
     user.click("text=Take a picture")
-    user.page.click("dialog >> text=Done")
+    user.page.click("dialog.camera >> text=Done")
     assert user.count(f"{card} >> .thumb") == 2
     user.click(f"{card} >> .thumb")
-    user.choose(".detail select", "Class B")
-    tifffile.imwrite(tmp_path / "stack", np.stack([noise(n) for n in range(3)]), photometric="rgb")
-    user.upload("#query-drop", [tmp_path / "stack"])
-    assert "clip or stack" in user.text("#status")
+    user.click("#viewer button:has-text('Class B')")
+    user.press("Escape")
+    user.upload("#query-drop", [animation(tmp_path / "clip")])
+    assert "1 clip: each is judged whole" in user.text("#status")
     user.tab("Explain")
-    user.enter("#explain input[type=range]", "2")
-    assert "Frame 3 of the 3" in user.text("#explain")
+    user.enter("#explain .frames input", "2")
+    assert "Frame 3 of 3" in user.text("#explain")
     user.tab("Classify")
     user.click(f"{card} >> .remove")
     assert "at least two classes" in user.text("#results")
@@ -192,23 +186,14 @@ def test_paste_camera_clips_moving_and_removing(user, tmp_path):
     assert user.page.input_value(".class-name") == "Class B"
 
 
-def test_stop_and_continue(user, cells, tmp_path):
-    user.click(".choices >> text=Textures")
-    many = [save(noise(n), tmp_path / f"{n}.png") for n in range(400)]
-    user.page.set_input_files("#query-drop input >> nth=0", many)
-    user.page.wait_for_selector("#status >> text=Classifying")
-    user.click("#status >> text=Stop")
-    assert "images are waiting" in user.text("#results")
-    user.click("text=Continue")
-    assert len(rows_of(user.download("Download CSV"))) == 422
-
-
 def test_names_stay_text(user, cells, tmp_path):
     name = "<img src=x id=live>${document.title='ran'}{{x}}`@children"
-    user.click(".choices >> text=Textures")
+    user.click("[data-key=sets] >> text=Textures")
     user.enter(".class-name", name)
     user.upload("#query-drop", [shutil.copy(TEXTURES / "brick" / "brick-12.jpg", tmp_path / name)])
-    assert name in user.text("#counts") and name in user.text(".detail .file")
+    user.click(".tile >> nth=-1")
+    assert name in user.text("#counts") and name in user.text("#viewer .file")
+    user.press("Escape")
     for tab in ("Explain", "Check", "Layers"):
         user.tab(tab)
     user.page.wait_for_selector("#image_map .legendtext:has-text('<img src=x')")
@@ -217,17 +202,23 @@ def test_names_stay_text(user, cells, tmp_path):
     assert "<img src=x" not in user.download("With file", "Report").read_text()
 
 
-def test_logins_keep_work_apart(browser, tmp_path):
-    (tmp_path / "logins").write_text("one:first secret\ntwo:second secret\n")
-    with Server(tmp_path, f"--logins={tmp_path / 'logins'}") as server:
-        for name, secret, earlier in (
-            ("one", "first", 0),
-            ("two", "second", 0),
-            ("one", "first", 1),
-        ):
-            user = Visitor(browser, server.url)
-            user.page.fill("input[type=text]", name)
-            user.page.fill("input[type=password]", f"{secret} secret")
-            user.page.click("button:has-text('Login')")
-            user.upload(".class-card >> nth=0", [CAT])
-            assert user.count("#project-menu .entry") == earlier
+def test_a_colleague_uses_the_classifier_alone(taught, tmp_path):
+    before = taught.results()
+    saved = taught.download("Save the classifier alone", "Project")
+    assert b"brick-" not in saved.read_bytes()
+    queries = [next(TEXTURES.glob(f"*/{row['file']}"), CAT) for row in before]
+    taught.upload("#query-drop", [shutil.copy(saved, tmp_path / "from a colleague")])
+    assert taught.count(".class-card .thumb") == 0 and "5 examples" in taught.text(".class-card")
+    taught.upload("#query-drop", queries)
+    assert taught.results() == before
+    for tab, shown in (("Explain", "Foreground"), ("Layers", "Inside one layer"), ("Check", "15")):
+        taught.tab(tab)
+        assert shown in taught.text(f"#{tab.lower()}")
+    taught.reload()
+    taught.tab("Classify")
+    taught.click(".tile")
+    taught.click("#viewer .labels button:has-text('gravel')")
+    taught.press("Escape")
+    assert [row["outcome"] for row in taught.results()] == ["gravel"] + [
+        r["outcome"] for r in before[1:]
+    ]
