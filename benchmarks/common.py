@@ -57,7 +57,11 @@ class Split:
 
 
 def medical(data: Path) -> list[Split]:
-    return [Split.of(folder) for folder in sorted((data / "medical").iterdir())]
+    return [Split.of(folder) for folder in medical_folders(data)]
+
+
+def medical_folders(data: Path) -> list[Path]:
+    return [*sorted((data / "medical").iterdir()), *sorted((data / "medical-2").iterdir())]
 
 
 @cache

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from core.estimator import FewShotClassifier, load_classifier, open_project
     from core.explain.explanation import Explanation
     from core.prediction import Prediction
+    from core.surveying.survey import Survey
 
 # Both libraries read these when they are imported, and report to their makers otherwise.
 os.environ |= {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
@@ -26,6 +27,7 @@ _HOMES = {
     "Region": "data.sample",
     "Sample": "data.sample",
     "SelfCheck": "assess.self_check",
+    "Survey": "surveying.survey",
     "load_classifier": "estimator",
     "open_collection": "collections.collection",
     "open_project": "estimator",
@@ -41,6 +43,7 @@ __all__ = [
     "Region",
     "Sample",
     "SelfCheck",
+    "Survey",
     "load_classifier",
     "open_collection",
     "open_project",

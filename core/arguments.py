@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Hashable, Iterable, Sequence
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal
 
 import numpy as np
 from PIL import Image
 
+from core.data.entry import Entry
 from core.data.sample import Sample
 from core.errors import InputError
 
@@ -18,6 +20,13 @@ def image_list(images: Any) -> list[Any]:
     )
     one = still or isinstance(images, str | os.PathLike | Image.Image | Sample)
     return list(images) if isinstance(images, Iterable) and not one else [images]
+
+
+def name_of(image: Any) -> str:
+    """With its folders. Empty for an image that is no file."""
+    if isinstance(image, str | os.PathLike):
+        return Path(image).as_posix()
+    return image.name if isinstance(image, Entry) else ""
 
 
 def value_list(values: Any) -> list[Any]:
@@ -36,7 +45,7 @@ def check_lengths(images: Sequence[Any], **others: Any) -> None:
             raise InputError(f"There are {len(images)} images but {len(values)} {name}.")
 
 
-def ordered_classes(labels: Sequence[Hashable]) -> list[Hashable]:
+def ordered_classes(labels: Sequence[Hashable], fewest: Literal[1, 2] = 1) -> list[Hashable]:
     """Sorted, so that the order of the examples never changes the columns."""
     try:
         classes = set(labels)
@@ -44,8 +53,9 @@ def ordered_classes(labels: Sequence[Hashable]) -> list[Hashable]:
         raise InputError("Give one label for each image, as text or a number.") from error
     if any(label is None or label != label for label in classes):
         raise InputError("Some images have no label. Label them, or leave them out.")
-    if len(classes) < 2:
-        raise InputError(f"Give examples of at least two classes; there are {len(classes)} so far.")
+    if len(classes) < fewest:
+        wanted = "one class" if fewest == 1 else "two classes"
+        raise InputError(f"Give examples of at least {wanted}; there are {len(classes)} so far.")
     return sorted(
         classes, key=lambda c: (0, c, "") if isinstance(c, int | float) else (1, 0, str(c))
     )

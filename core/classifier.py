@@ -3,76 +3,46 @@
 from collections.abc import Generator, Hashable, Iterable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import asdict, replace
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import torch
 
-from core.arguments import check_lengths, image_list, ordered_classes, value_list
+from core.answering import Judged
+from core.arguments import check_lengths, image_list, name_of, ordered_classes, value_list
 from core.assess.self_check import SelfCheck
+from core.assess.shortcut import find_shortcut
 from core.classifier_file import SavedClassifier, read_classifier, write_classifier
-from core.data.decoded import Pages, ReadOptions
+from core.configured import Configured
 from core.data.reading import ImageLike, PathLike
 from core.data.sample import Region, Sample
-from core.devices import choose_device
-from core.encoders.base import Encoder
-from core.encoders.cache import SHARED_STORE, DescriptorStore
 from core.encoders.domain import DomainDistance
 from core.encoders.imagenet_names import short_name
-from core.encoders.pipeline import Described, Source, describe
-from core.errors import InputError, ModelError, UnreadableError
+from core.encoders.pipeline import Described, Source
+from core.errors import InputError, ModelError, UnreadableError, raising
 from core.explain.explanation import Explanation, Heatmaps, heatmaps, with_foreground
 from core.fitted import Fitted, originals
-from core.identity.case_ids import case_ids, salted
+from core.fitting import fit_examples, with_shortcut
+from core.identity.case_ids import case_ids
 from core.labelled import LabelledSet
 from core.prediction import Origin, Prediction
 from core.progress import Step
-from core.registry import load_encoder, make_head
-from core.stages.heads.knowledge import KnowledgeSettings
-from core.stages.learner import Learner
 from core.stages.parts import Parts
-from core.volumes.judging import answer_each, judge_volume, to_explain
+from core.surveying.next_labels import suggest_first, suggest_next
+from core.surveying.survey import Member, Survey, survey_of
+from core.volumes.judging import judge_each, judge_volume, to_explain
 
 _MOST_VIEWS = 600  # over all examples
 
 
-class Classifier:
+class Classifier(Configured):
     """`FewShotClassifier` without scikit-learn, whose import the page and the shell can spare."""
 
     _fitted: Fitted | None = None
     _examples: LabelledSet | None = None  # absent once saved or pickled
-    _loaded: tuple[tuple[Any, Any], Encoder] | None = None
     _unfitted_error: type[InputError] = InputError
-
-    def __init__(
-        self,
-        model: str | Path = "default",
-        device: str = "auto",
-        *,
-        head: str | None = None,
-        feature: str | None = None,
-        words: str | Path | None = None,
-        knowledge: KnowledgeSettings | None = None,
-        region: Region | None = None,
-        pages: Pages | None = None,
-        window: str | None = None,
-        store: DescriptorStore | None = None,
-    ) -> None:
-        self.model, self.device, self.head, self.feature = model, device, head, feature
-        self.words, self.knowledge, self.region, self.store = words, knowledge, region, store
-        self.pages, self.window = pages, window
-
-    @property
-    def read_options(self) -> ReadOptions:
-        return ReadOptions(self.pages, self.window)
-
-    @property
-    def encoder(self) -> Encoder:
-        wanted = self.model, self.device
-        if self._loaded is None or self._loaded[0] != wanted:
-            self._loaded = wanted, load_encoder(self.model, choose_device(str(self.device)))
-        return self._loaded[1]
 
     @property
     def fitted(self) -> Fitted:
@@ -85,6 +55,7 @@ class Classifier:
                 f"This classifier was fitted with other weights or another recipe than "
                 f"{Path(self.model).name} has here. Fit it again, or use the model that it had."
             )
+        self._fitted = self._fitted.under(self.cautions)
         return self._fitted
 
     @property
@@ -114,34 +85,71 @@ class Classifier:
         examples = self.labelled(self._grouped(images, groups, views_for(len(images))), labels)
         given: list[Origin] = ["given"]
         learner, origins = self.learner(examples.parts), origins or given * len(images)
-        self._fitted, self._examples = Fitted.of(self.encoder, examples, learner, origins), examples
+        fitted = fit_examples(self.encoder, examples, learner, origins).under(self.cautions)
+        if self.encoder.patches and (shortcut := find_shortcut(examples, self._patches)):
+            boxed = (replace(s, region=s.region.narrowed(shortcut.box)) for s in examples.samples)
+            rows = torch.stack(
+                [d.descriptors for d in self.described(boxed, views_for(len(images)))]
+            )
+            support = replace(examples.support, descriptors=examples.parts(rows))
+            fitted = with_shortcut(fitted, shortcut, support, learner)
+        self._fitted, self._examples = fitted, examples
         return self
 
     def predict(self, images: Iterable[Source]) -> list[Hashable]:
         """The best label for each image, however doubtful."""
-        return [prediction.label for prediction in self.classify(images)]
+        return [prediction.label for prediction in self._each(images)]
 
     def predict_proba(self, images: Iterable[Source]) -> np.ndarray:
         """(images, classes), with the classes sorted."""
-        rows = [list(prediction.probabilities.values()) for prediction in self.classify(images)]
+        rows = [list(prediction.probabilities.values()) for prediction in self._each(images)]
         return np.array(rows).reshape(-1, len(self.fitted.classes))
 
     def classify(self, images: Iterable[Source]) -> list[Prediction]:
-        """Each image's label, and whether to believe it."""
-        return [_raising(result) for result in self.stream(image_list(images))]
+        """Each image's label, and whether to believe it, given the whole batch."""
+        return self.survey(images).predictions
+
+    def survey(self, images: Iterable[Source], groups: Iterable[Hashable] | None = None) -> Survey:
+        """What the batch shows: another source, an untaught class, a rare one."""
+        fitted, images = self.fitted, image_list(images)
+        members, patients = [], [None] * len(images) if groups is None else value_list(groups)
+        if images:
+            check_lengths(images, groups=patients)
+        for image, patient, found in zip(images, patients, self.judge_images(images), strict=True):
+            judged = raising(found)
+            judged = replace(judged, case_ids=judged.case_ids | case_ids(patient))
+            members.append(Member(judged, name_of(image)))
+        return survey_of(fitted, members)
+
+    def suggest(self, images: Iterable[Source], count: int) -> list[int]:
+        """The indices of the images to label next, the most useful first. It needs no `fit`."""
+        if not (isinstance(count, Integral) and count >= 0):
+            raise InputError("The number of images to suggest is a whole number, from 0.")
+        if not (images := image_list(images)):
+            return []
+        if self._fitted is None or len(self.fitted.classes) == 1:
+            rows = originals(self.described(images))
+            parts = Parts.choose(self.encoder, self.feature, rows)
+            return suggest_first(parts(rows), parts, count)
+        return suggest_next(self.fitted, list(map(raising, self.judge_images(images))), count)
 
     def stream(self, images: Iterable[Source]) -> Iterator[Prediction | UnreadableError]:
-        """`classify` in flat memory. An unreadable file yields its error, and the rest carry on."""
-        return self.answers(self.describe(images, whole_stacks=not self.fitted.judges_slices))
+        """One by one in flat memory, so without the doubts that only a batch can raise.
 
-    def answers(
+        An unreadable file yields its error, and the rest carry on.
+        """
+        return (
+            one.prediction if isinstance(one, Judged) else one for one in self.judge_images(images)
+        )
+
+    def judge(
         self, described: Iterable[Described | UnreadableError]
-    ) -> Iterator[Prediction | UnreadableError]:
-        return answer_each(described, self.fitted, self.described)
+    ) -> Iterator[Judged | UnreadableError]:
+        return judge_each(described, self.fitted, self.describe)
 
-    def judge_volume(self, volume: Sample) -> Generator[Step, None, Prediction]:
+    def judge_volume(self, volume: Sample) -> Generator[Step, None, Judged]:
         """For one that `fitted.is_volume`, with steps to watch."""
-        return judge_volume(volume, self.fitted, self.described)
+        return judge_volume(volume, self.fitted, self.describe)
 
     def predict_with_base(self, images: Iterable[Source]) -> list[Hashable]:
         """The best of the user's classes and the checkpoint's base classes together."""
@@ -197,7 +205,9 @@ class Classifier:
         truth = [fitted.column(label) for label in value_list(() if labels is None else labels)]
         check_lengths(images, labels=truth)
         tests = self._grouped(images, groups)
-        return fitted.test(tests, list(map(_raising, self.answers(tests))), np.array(truth))
+        return fitted.test(
+            tests, [raising(one).prediction for one in self.judge(tests)], np.array(truth)
+        )
 
     def domain_distance(self) -> DomainDistance:
         """From the model's base classes; or from everyday photos, if the model keeps none."""
@@ -205,7 +215,7 @@ class Classifier:
         results = list(judge.describe(self.examples.samples[:200]))
         readable = [item for item in results if isinstance(item, Described)]
         distance = judge.encoder.domain_distance(
-            originals(readable if len(readable) > 1 else list(map(_raising, results)))
+            originals(readable if len(readable) > 1 else list(map(raising, results)))
         )
         assert distance is not None
         return distance
@@ -222,46 +232,21 @@ class Classifier:
         saved = read_classifier(Path(path))
         feature = "+".join(saved.fitted.parts.names)
         own: dict[str, Any] = {"head": saved.head, "feature": feature, "region": saved.region}
-        classifier = cls(model or saved.model, **own, **(asdict(saved.options) | options))
+        own |= asdict(saved.options) | vars(saved.fitted.cautions)
+        classifier = cls(model or saved.model, **(own | options))
         classifier._fitted = saved.fitted
         return classifier
 
-    def describe(
-        self, images: Iterable[Source], views: int = 1, *, whole_stacks: bool = True
-    ) -> Iterator[Described | UnreadableError]:
-        """Descriptors, from the cache where they are in it."""
-        store, region = self.store or SHARED_STORE, self.region or Region()
-        return describe(images, self.encoder, store, views, region, self.read_options, whole_stacks)
+    def _each(self, images: Iterable[Source]) -> list[Prediction]:
+        return list(map(raising, self.stream(image_list(images))))
 
-    def described(self, images: Iterable[Source], views: int = 1) -> list[Described]:
-        """Like `describe`, but an unreadable file raises its error."""
-        return [_raising(item) for item in self.describe(images, views)]
-
-    def labelled(self, described: Sequence[Described], labels: Sequence[Hashable]) -> LabelledSet:
-        return LabelledSet.of(self.encoder, self.feature, described, labels)
-
-    def learner(self, parts: Parts) -> Learner:
-        head = make_head(self.head or self.encoder.head, words=self.words, knowledge=self.knowledge)
-        base = self.encoder.base if head.takes_base else None
-        return Learner(head, base and replace(base, descriptors=parts(base.descriptors)))
+    def judge_images(self, images: Iterable[Source]) -> Iterator[Judged | UnreadableError]:
+        return self.judge(self.describe(images, whole_stacks=not self.fitted.judges_slices))
 
     def _shown(
         self, item: Described, target: Hashable | None = None, frame: int | None = None
     ) -> tuple[Described, Hashable | None, int]:
-        return to_explain(item, target, frame, self.fitted, self.described)
-
-    def _grouped(
-        self, images: list[Source], groups: Iterable[Hashable] | None, views: int = 1
-    ) -> list[Described]:
-        """A caller's group joins the ids in the file's header, and never replaces them."""
-        patients = [None] * len(images) if groups is None else value_list(groups)
-        check_lengths(images, groups=patients)
-        grouped = []
-        for item, patient in zip(self.described(images, views), patients, strict=True):
-            sample, ids = item.sample, case_ids(patient)
-            ids = sample.case_ids | (salted(ids, sample.salt) if sample.salt else ids)
-            grouped.append(replace(item, sample=replace(sample, case_ids=ids)))
-        return grouped
+        return to_explain(item, target, frame, self.fitted, self.describe)
 
     def __getstate__(self) -> dict[str, Any]:
         """Neither the network nor the examples' pixels are pickled."""
@@ -283,9 +268,3 @@ class Classifier:
 def views_for(examples: int) -> int:
     """How many views of each example to encode. Large projects need, and get, fewer."""
     return max(1, _MOST_VIEWS // max(examples, 1))
-
-
-def _raising(result: Any) -> Any:
-    if isinstance(result, UnreadableError):
-        raise result
-    return result

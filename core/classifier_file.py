@@ -12,7 +12,8 @@ from torch import Tensor
 
 from core.assess.neighbours import Neighbourhood
 from core.assess.novelty import Familiarity
-from core.assess.self_check import summarise
+from core.assess.self_check import Shortcut, summarise
+from core.cautions import Cautions
 from core.data.decoded import ReadOptions
 from core.data.file_kinds import CLASSIFIER
 from core.data.sample import Region
@@ -20,6 +21,7 @@ from core.data.tensor_file import DAMAGE, read_tensors, write_tensors
 from core.errors import InputError, StorageError
 from core.fitted import Fitted
 from core.identity.cases import Identities
+from core.identity.copies import SIGNATURE_VERSION
 from core.registry import MODELS
 from core.stages.heads.base import LinearScores
 from core.stages.learner import Scorer
@@ -45,6 +47,7 @@ def write_classifier(path: Path, saved: SavedClassifier) -> None:
     if not all(isinstance(label, str | int | float) for label in fitted.classes):
         raise InputError("Only labels that are text or numbers can be saved.")
     scorers = {"scorer": fitted.scorer, "scorer_with_base": fitted.scorer_with_base}
+    scorers["scorer_without_cue"] = fitted.scorer_without_cue
     is_file = saved.model not in MODELS and Path(saved.model).is_file()
     header: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
@@ -63,6 +66,10 @@ def write_classifier(path: Path, saved: SavedClassifier) -> None:
         "windows": [asdict(window) for window in fitted.identities.windows],
         "duplicates": check.duplicates,
         "origins": check.origins,
+        "signature_version": SIGNATURE_VERSION,
+        "shortcut": check.shortcut and asdict(check.shortcut),
+        "unclear_sides": check.unclear_sides,
+        "cautions": asdict(fitted.cautions),
     }
     tensors: dict[str, Any] = {
         "appearance": fitted.familiarity.examples,
@@ -126,24 +133,30 @@ def _fitted(header: dict[str, Any], tensors: dict[str, Tensor]) -> Fitted:
     classes, windows = tuple(header["classes"]), tuple(Region(**w) for w in header["windows"])
     signatures = tensors["signatures"].numpy().astype(np.uint8)
     no_ids: tuple[frozenset[str], ...] = (frozenset(),) * len(windows)
+    check = summarise(
+        tensors["held_out"].numpy(),
+        tensors["labels"].numpy(),
+        tensors["cases"].numpy(),
+        classes,
+        [(first, second) for first, second in header["duplicates"]],
+        header["origins"],
+    )
+    if cue := header["shortcut"]:
+        spots = tuple((row, tuple(box)) for row, box in cue["spots"])
+        check = replace(check, shortcut=Shortcut(cue["label"], spots, tuple(cue["box"])))
     return Fitted(
         header["fingerprint"],
         classes,
         Parts(**header["parts"]),
         scorer("scorer"),
         scorer("scorer_with_base") if "scorer_with_base" in header else None,
+        scorer("scorer_without_cue") if cue else None,
         float(header["temperature"]),
         tuple(header["appearance"]),
         Familiarity(tensors["appearance"], float(header["reach"])),
         Neighbourhood(*stages("places"), tensors["places"]),
         Identities(tuple(header["content_ids"]), signatures, windows, no_ids),
-        summarise(
-            tensors["held_out"].numpy(),
-            tensors["labels"].numpy(),
-            tensors["cases"].numpy(),
-            classes,
-            [(first, second) for first, second in header["duplicates"]],
-            header["origins"],
-        ),
+        replace(check, unclear_sides=tuple(header["unclear_sides"])),
         bool(header["judges_slices"]),
-    )
+        Cautions(),
+    ).under(Cautions(**header["cautions"]))

@@ -1,5 +1,9 @@
 """One family of errors, with messages that say what to do next."""
 
+from typing import TypeVar
+
+Result = TypeVar("Result")
+
 
 class FewsightError(Exception):
     """Something the user can put right."""
@@ -30,3 +34,9 @@ class ModelError(FewsightError):
 
 class StorageError(FewsightError):
     """A project can't be read or written."""
+
+
+def raising(result: Result | UnreadableError) -> Result:
+    if isinstance(result, UnreadableError):
+        raise result
+    return result

@@ -1,25 +1,26 @@
 """A fitted classifier: tensors and settings. It needs no examples, pixels or project to answer."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from core.assess.calibration import fit_temperature
 from core.assess.neighbours import Neighbourhood
 from core.assess.novelty import Familiarity
+from core.assess.safety_net import SafetyNet
 from core.assess.self_check import SelfCheck, summarise
+from core.cautions import Cautions
 from core.data.sample import Sample
-from core.encoders.base import Encoder
 from core.encoders.descriptors import select_parts
 from core.encoders.pipeline import Described
 from core.errors import InputError
 from core.identity.cases import Identities
-from core.labelled import LabelledSet, identities_of
-from core.prediction import UNSURE_BELOW, Neighbour, Origin, Prediction
-from core.stages.learner import Learner, Scorer
+from core.labelled import identities_of
+from core.prediction import UNSURE_BELOW, Neighbour, Origin, Prediction, Reason
+from core.stages.learner import Scorer
 from core.stages.parts import Parts
 
 _NEIGHBOURS = 5
@@ -32,6 +33,7 @@ class Fitted:
     parts: Parts
     scorer: Scorer
     scorer_with_base: Scorer | None  # also knows a checkpoint's base classes
+    scorer_without_cue: Scorer | None  # sees only the shortcut's box, and gives logits
     temperature: float
     appearance: tuple[str, ...]  # the parts that `familiarity` goes by
     familiarity: Familiarity
@@ -39,40 +41,21 @@ class Fitted:
     identities: Identities  # of the examples
     check: SelfCheck  # on the examples, each held out in turn
     judges_slices: bool  # no example was a clip or a stack, so volumes go slice by slice
+    cautions: Cautions
 
-    @classmethod
-    def of(
-        cls, encoder: Encoder, examples: LabelledSet, learner: Learner, origins: Sequence[Origin]
-    ) -> "Fitted":
-        support, identities = examples.support, examples.identities
-        scorer, held_out, with_base = learner.fit(support), learner.held_out(support), None
-        if learner.base is not None:
-            with_base = scorer if scorer.head.base_names else learner.fit(support, with_base=True)
-        # Reviewed images were picked for being doubtful, so they are no fair sample.
-        held_out[torch.tensor([origin == "reviewed" for origin in origins])] = torch.nan
-        temperature = fit_temperature(held_out, support.labels, scorer.head.temperature)
-        check = summarise(
-            (temperature * held_out).softmax(1).numpy(),
-            support.labels.numpy(),
-            identities.cases,
-            examples.classes,
-            identities.duplicates,
-            origins,
-        )
-        return cls(
-            encoder.fingerprint,
-            examples.classes,
-            examples.parts,
-            scorer,
-            with_base,
-            temperature,
-            encoder.appearance,
-            Familiarity.of(examples.appearance, support.cases),
-            Neighbourhood.of(support),
-            identities,
-            check,
-            all(sample.frame_count == 1 for sample in examples.samples),
-        )
+    def under(self, cautions: Cautions) -> "Fitted":
+        if cautions == self.cautions:
+            return self
+        if cautions.must_not_miss is not None:
+            self.column(cautions.must_not_miss)
+        check = replace(self.check, shortcut_accepted=cautions.accept_shortcut)
+        return replace(self, cautions=cautions, check=check)
+
+    @cached_property
+    def safety_net(self) -> SafetyNet | None:
+        if (label := self.cautions.must_not_miss) is None or len(self.classes) == 1:
+            return None
+        return SafetyNet.of(self.check, self.column(label), self.cautions.sensitivity)
 
     def is_volume(self, sample: Sample) -> bool:
         """Whether it is to be judged slice by slice."""
@@ -81,6 +64,16 @@ class Fitted:
     def logits(self, descriptors: Tensor) -> Tensor:
         """(queries, classes), from the encoder's whole descriptors."""
         return self.temperature * self.scorer(self.parts(descriptors))
+
+    def probabilities(self, descriptors: Tensor) -> Tensor:
+        """With one class, how like its examples each image is."""
+        # Row by row, since a matrix product's last digits depend on how many rows it has.
+        logits = torch.cat([self.logits(row) for row in descriptors.split(1)])
+        return logits.softmax(1) if len(self.classes) > 1 else logits.sigmoid()
+
+    def probabilities_without_cue(self, descriptors: Tensor) -> Tensor:
+        assert self.scorer_without_cue is not None
+        return self.scorer_without_cue(self.parts(descriptors)).softmax(1)
 
     def place(self, described: Sequence[Described]) -> Tensor:
         return self.neighbourhood.place(self.parts(originals(described)))
@@ -91,9 +84,13 @@ class Fitted:
         return self.classes.index(label)
 
     def predictions(self, described: Sequence[Described]) -> list[Prediction]:
+        """From the descriptors alone. `core.answering` adds the doubts that need more."""
         descriptors = originals(described)
         appearance = select_parts(descriptors, self.parts.available, self.appearance)
-        probabilities = self._probabilities(descriptors)
+        probabilities = self.probabilities(descriptors)
+        unlike = self.familiarity.unfamiliar(appearance)
+        if len(self.classes) == 1:
+            unlike |= probabilities[:, 0] < 1 - UNSURE_BELOW
         similarities, nearest = self.neighbourhood.nearest(self.parts(descriptors), _NEIGHBOURS)
         rows = zip(
             described,
@@ -101,7 +98,7 @@ class Fitted:
             probabilities.argmax(1).tolist(),
             nearest.tolist(),
             similarities.tolist(),
-            self.familiarity.unfamiliar(appearance).tolist(),
+            unlike.tolist(),
             strict=True,
         )
         return [
@@ -113,13 +110,21 @@ class Fitted:
                     Neighbour(index, self.classes[self.check.labels[index]], round(value, 3))
                     for index, value in zip(indices, values, strict=True)
                 ),
-                unsure=shares[best] < UNSURE_BELOW,
+                unsure=False,
                 unfamiliar=unfamiliar,
                 is_example=self.identities.holds(item.sample, item.signature),
                 frames=item.sample.frame_count,
-            )
+            ).doubted(self.doubt(best, shares[best], shares))
             for item, shares, best, indices, values, unfamiliar in rows
         ]
+
+    def doubt(self, best: int, confidence: float, shares: Sequence[float]) -> Reason:
+        """`shares` are the probabilities to hold against a class that must not be missed."""
+        if self.classes[best] in self.check.unclear_sides:
+            return "side unclear"
+        if (net := self.safety_net) and best != net.column and shares[net.column] >= net.threshold:
+            return "must not miss"
+        return "low confidence" if confidence < UNSURE_BELOW else ""
 
     def test(
         self, described: Sequence[Described], answers: Sequence[Prediction], truth: np.ndarray
@@ -130,13 +135,12 @@ class Fitted:
         probabilities = np.array([list(a.probabilities.values()) for a in answers], np.float32)
         probabilities[taught] = np.nan
         origins: list[Origin] = ["test"]
-        return summarise(
+        check = summarise(
             probabilities, truth, cases, self.classes, tests.duplicates, origins * len(truth)
         )
-
-    def _probabilities(self, descriptors: Tensor) -> Tensor:
-        # Row by row, since a matrix product's last digits depend on how many rows it has.
-        return torch.cat([self.logits(row) for row in descriptors.split(1)]).softmax(1)
+        # Tests from the examples' own source may well carry the same mark.
+        own = self.check
+        return replace(check, shortcut=own.shortcut, shortcut_accepted=own.shortcut_accepted)
 
 
 def originals(described: Sequence[Described]) -> Tensor:

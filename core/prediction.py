@@ -1,12 +1,25 @@
 """What the classifier says about one image, and what a person says."""
 
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 # How a person's label came to be: given beforehand, given blind to a suggested image, given on
 # seeing the model's answer, or held back as a test.
 Origin = Literal["given", "blind", "reviewed", "test"]
+
+# Why an answer is unsure.
+Reason = Literal[
+    "",
+    "low confidence",
+    "shortcut",
+    "side unclear",
+    "must not miss",
+    "other source",
+    "new source",
+    "untaught class",
+]
+BATCH_REASONS = ("other source", "new source", "untaught class")
 
 UNSURE_BELOW = 0.8
 _DOUBTS = {"unsure": "Unsure", "unfamiliar": "Unlike your examples"}
@@ -47,6 +60,13 @@ class Prediction:
     slices: tuple[int, ...] = ()  # behind the answer, or the doubt; none for an all-clear
     slice_probabilities: tuple[dict[Hashable, float], ...] = ()  # of every slice, in order
     telling_slice: int | None = None  # the one that best shows the answer
+    reason: Reason = ""  # for `unsure`
+
+    def doubted(self, reason: Reason) -> "Prediction":
+        """Its label and probabilities stay. So does any reason but low confidence."""
+        if not reason or self.reason not in ("", "low confidence"):
+            return self
+        return replace(self, unsure=True, reason=reason)
 
     @property
     def outcome(self) -> str:

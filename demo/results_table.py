@@ -11,10 +11,10 @@ from typing import TextIO
 
 from core.data.atomic import replacing
 from core.prediction import slice_ranges
-from core.projects.results import Result
+from core.projects.rows import Result
 
 _COLUMNS = ("file", "label", "confidence", "outcome", "unsure", "unfamiliar", "person_label",
-            "is_example", "frames", "slices")  # fmt: skip
+            "is_example", "frames", "slices", "reason")  # fmt: skip
 
 
 def write_results(
@@ -58,6 +58,7 @@ def _row(result: Result, classes: Sequence[Hashable], with_base: bool) -> list[s
         str(answer.is_example).lower() if answer else "",
         str(result.frames),
         _slices(answer.slices) if answer else "",
+        answer.reason if answer else "",
         *[result.label_with_base or ""] * with_base,
         *(f"{shares[label]:.4f}" if shares else "" for label in classes),
     ]

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.assess.self_check import SelfCheck, wilson_interval
+from core.assess.intervals import Interval, area_interval, wilson_interval
+from core.assess.self_check import SelfCheck
 from core.errors import InputError
 
 
@@ -13,8 +14,10 @@ class Roc:
     false_alarms: np.ndarray
     sensitivities: np.ndarray
     area: float
+    area_interval: Interval
     sensitivity: float  # at the threshold, as are the rest
     specificity: float
+    intervals: tuple[Interval, Interval]  # of those two
     positive_value: float | None  # share of positive calls that are right; None if there are none
     negative_value: float | None
     at_worst: tuple[float | None, float | None]  # those two, at the low ends of the 95% intervals
@@ -35,16 +38,18 @@ def roc(check: SelfCheck, positive: int, threshold: float = 0.5, prevalence: flo
     false_alarms, sensitivities, _ = roc_curve(sought, scores)
     sensitivity = float((scores[sought] >= threshold).mean())
     specificity = float((scores[~sought] < threshold).mean())
-    low_sensitivity = wilson_interval(sensitivity, check.cases_tested(positive))[0]
-    low_specificity = wilson_interval(specificity, check.cases_tested(1 - positive))[0]
+    found = wilson_interval(sensitivity, check.cases_tested(positive))
+    ruled_out = wilson_interval(specificity, check.cases_tested(1 - positive))
     return Roc(
         false_alarms,
         sensitivities,
-        float(auc(false_alarms, sensitivities)),
+        area := float(auc(false_alarms, sensitivities)),
+        area_interval(area, check.cases_tested(0), check.cases_tested(1)),
         sensitivity,
         specificity,
+        (found, ruled_out),
         *_predictive_values(sensitivity, specificity, prevalence),
-        _predictive_values(low_sensitivity, low_specificity, prevalence),
+        _predictive_values(found[0], ruled_out[0], prevalence),
     )
 
 

@@ -3,15 +3,17 @@
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from functools import cached_property
 from itertools import compress
 
 import numpy as np
 
+from core.assess.intervals import Interval, wilson_interval
+from core.assess.verdict import Tone, summary_of, tone_of, warnings_of
 from core.prediction import Origin
 
 _SUSPECT_BELOW = 0.15
+_HELD_OUT_WORTH = 0.65  # of a test case: held-out examples taught each other's classifiers
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,20 @@ class ClassCheck:
     tested: int
     sensitivity: float | None  # share of this class that was found
     specificity: float | None  # share of the other classes that was not taken for it
+    sensitivity_interval: Interval | None
+    specificity_interval: Interval | None
+
+
+Box = tuple[float, float, float, float]  # left, top, right and bottom, as shares of the image
+
+
+@dataclass(frozen=True)
+class Shortcut:
+    """Something at the edge of one class's examples that the others lack."""
+
+    label: Hashable
+    spots: tuple[tuple[int, Box], ...]  # where it shows: an example's index, and a box in it
+    box: Box  # that leaves it out, within what the model sees
 
 
 @dataclass(frozen=True)
@@ -27,7 +43,7 @@ class SelfCheck:
     """`accuracy` counts every class equally. It is None while nothing can be held out."""
 
     accuracy: float | None
-    interval: tuple[float, float] | None  # 95%
+    interval: Interval | None  # 95%
     chance: float
     per_class: tuple[ClassCheck, ...]
     confusion: np.ndarray  # (true, predicted) counts
@@ -37,7 +53,37 @@ class SelfCheck:
     cases: np.ndarray  # (images,): equal for a patient's images, and for copies
     duplicates: tuple[tuple[int, int], ...]  # pairs of images
     origins: tuple[Origin, ...]  # how each image's label came to be
-    verdict: str = ""
+    shortcut: Shortcut | None = None
+    shortcut_accepted: bool = False  # the user says that the difference is real
+    unclear_sides: tuple[Hashable, ...] = ()  # classes that may differ only by side or turn
+
+    @cached_property
+    def verdict(self) -> str:
+        return " ".join([*self.warnings.values(), self.summary])
+
+    @property
+    def summary(self) -> str:
+        return summary_of(self)
+
+    @property
+    def warnings(self) -> dict[str, str]:
+        return warnings_of(self)
+
+    @property
+    def tone(self) -> Tone:
+        return tone_of(self)
+
+    @property
+    def cue_in_doubt(self) -> bool:
+        return bool(self.shortcut) and not self.shortcut_accepted
+
+    @cached_property
+    def one_case_classes(self) -> tuple[Hashable, ...]:
+        """Those that have several examples, all of one case."""
+        if "test" in self.origins:
+            return ()
+        alone = of_one_case(self.labels, self.cases)
+        return tuple(row.label for row in compress(self.per_class, alone))
 
     @cached_property
     def tested(self) -> np.ndarray:
@@ -63,6 +109,12 @@ class SelfCheck:
         return np.flatnonzero(cell & self.tested).tolist()
 
 
+def of_one_case(labels: np.ndarray, cases: np.ndarray) -> np.ndarray:
+    """For each class, whether it has several images and only one case."""
+    distinct = np.unique(np.stack([labels, cases]), axis=1)[0]
+    return (np.bincount(distinct) == 1) & (np.bincount(labels) > 1)
+
+
 def summarise(
     probabilities: np.ndarray,
     labels: np.ndarray,
@@ -75,23 +127,21 @@ def summarise(
     confusion = np.zeros((len(classes),) * 2, int)
     np.add.at(confusion, (labels[tested], probabilities[tested].argmax(1)), 1)
     totals, right = confusion.sum(1), confusion.diagonal()
-    others, false_alarms = totals.sum() - totals, confusion.sum(0) - right
-    per_class = tuple(
-        ClassCheck(
-            label,
-            int(totals[c]),
-            float(right[c] / totals[c]) if totals[c] else None,
-            float(1 - false_alarms[c] / others[c]) if others[c] else None,
+    guesses, per_class = np.nan_to_num(probabilities).argmax(1), []
+    for column, label in enumerate(classes):
+        own, others = tested & (labels == column), tested & (labels != column)
+        found, found_within = _share(guesses[own] == column, cases[own])
+        cleared, cleared_within = _share(guesses[others] != column, cases[others])
+        per_class.append(
+            ClassCheck(label, int(totals[column]), found, cleared, found_within, cleared_within)
         )
-        for c, label in enumerate(classes)
-    )
     own = probabilities[np.arange(len(labels)), labels]
     doubted = (own < _SUSPECT_BELOW) & (np.nan_to_num(probabilities).max(1) > 0.6)
     check = SelfCheck(
         accuracy=None,
         interval=None,
         chance=1 / len(classes),
-        per_class=per_class,
+        per_class=tuple(per_class),
         confusion=confusion,
         labels=labels,
         probabilities=probabilities,
@@ -100,69 +150,15 @@ def summarise(
         duplicates=tuple(duplicates),
         origins=tuple(origins),
     )
-    if len(present := np.flatnonzero(totals)) > 1:
-        accuracy = float((right[present] / totals[present]).mean())
-        count = len(present) ** 2 / sum(
-            1 / check.cases_tested(column) for column in present.tolist()
-        )
-        check = replace(check, accuracy=accuracy, interval=wilson_interval(accuracy, count))
-    return replace(check, verdict=" ".join([*_conflict(check), _verdict(check)]))
+    if len(present := np.flatnonzero(totals)) < 2:
+        return check
+    accuracy = float((right[present] / totals[present]).mean())
+    count = len(present) ** 2 / sum(1 / check.cases_tested(column) for column in present.tolist())
+    count *= 1 if "test" in origins else _HELD_OUT_WORTH
+    return replace(check, accuracy=accuracy, interval=wilson_interval(accuracy, count))
 
 
-def wilson_interval(share: float, count: float) -> tuple[float, float]:
-    pull = 1.96**2 / count
-    centre, half = share + pull / 2, (pull * share * (1 - share) + pull**2 / 4) ** 0.5
-    return max(0.0, float((centre - half) / (1 + pull))), min(
-        1.0, float((centre + half) / (1 + pull))
-    )
-
-
-def _conflict(check: SelfCheck) -> list[str]:
-    if not (conflicts := check.conflicts):
-        return []
-    first, second = (check.per_class[check.labels[row]].label for row in conflicts[0])
-    more = f", as are {len(conflicts) - 1} more in two classes" * (len(conflicts) > 1)
-    return [f"The same image is in “{first}” and in “{second}”{more}: keep the right label only."]
-
-
-def _verdict(check: SelfCheck) -> str:
-    if check.accuracy is None or check.interval is None:
-        if "test" in check.origins:
-            return (
-                "It can't tell yet. A test needs images of at least two classes, from other "
-                "patients than the examples."
-            )
-        return (
-            "It can't tell yet. Each class needs at least two examples, from different patients, "
-            "so that one can be held out."
-        )
-    sentences = [_headline(check.accuracy, int(check.confusion.sum()))]
-    if check.interval[0] <= check.chance:
-        sentences.append("That could be luck: don't rely on it until you have added more examples.")
-    elif check.interval[1] - check.interval[0] > 0.25:
-        sentences.append("With so few images this is a rough figure.")
-    mistakes = check.confusion / check.confusion.sum(1, keepdims=True).clip(1)
-    np.fill_diagonal(mistakes, 0)
-    true, taken = (
-        check.per_class[i].label for i in np.unravel_index(mistakes.argmax(), mistakes.shape)
-    )
-    if mistakes.max() >= 0.2:
-        often = "often" if mistakes.max() >= 0.3 else "sometimes"
-        sentences.append(f"“{true}” is {often} taken for “{taken}”: add examples there.")
-    if untested := [f"“{c.label}”" for c in check.per_class if not c.tested]:
-        sentences.append(
-            f"Too few images to test: {', '.join(untested[:5])}{'…' * (len(untested) > 5)}."
-        )
-    return " ".join(sentences)
-
-
-def _headline(accuracy: float, tested: int) -> str:
-    if accuracy == 1:
-        return f"All {tested} held-out images were right."
-    steps = [Fraction(n, d) for d in (2, 3, 4, 5, 10) for n in range(1, d)]
-    near = min([*steps, Fraction(19, 20), Fraction(49, 50)], key=lambda s: abs(s - accuracy))
-    return (
-        "Hardly any right."
-        if accuracy < 0.05
-        else f"About {near.numerator} in {near.denominator} right."
-    )
+def _share(hits: np.ndarray, cases: np.ndarray) -> tuple[float | None, Interval | None]:
+    if not len(hits):
+        return None, None
+    return float(hits.mean()), wilson_interval(float(hits.mean()), len(np.unique(cases)))

@@ -17,7 +17,7 @@ from core.encoders.views import ORIGINAL, View
 
 # Raise it whenever a change to resizing, views, pooling or a head alters results. Saved projects
 # are then encoded again, and their users are told. A golden test fails if it is forgotten.
-RECIPE_VERSION = 2
+RECIPE_VERSION = 3
 
 
 @dataclass(frozen=True)
@@ -65,21 +65,38 @@ class Reconstruction:
     mid_maps: dict[str, np.ndarray]  # where each mid-layer points along the predicted residual
 
 
-class Encoder(ABC):
-    """What only some models can do is a method that gives None for the others."""
+class Describer(ABC):
+    """Turns clips into rows of numbers, which the pipeline batches and caches."""
 
     fingerprint: str  # of the weights and the recipe
     precision: str  # of `describe`, which differs between devices
     device: torch.device
     size: int
     widths: dict[str, int]  # the descriptor's parts
+    views: tuple[View, ...] = (ORIGINAL,)
+    batch_frames = 32  # shrinks if the device runs out of memory
+
+    def prepare(self, frames: np.ndarray, threshold: float | None = None) -> Clip:
+        """The work on one sample that needs no batch. It runs in several threads at once."""
+        if threshold is None:
+            return Clip(squares(frames, self.size))
+        masks = shared_detector(self.device).masks(frames, self.size, threshold)
+        return Clip(squares(frames, self.size), masks)
+
+    @abstractmethod
+    def describe(self, clips: list[Clip]) -> Tensor:
+        """(clips, dimensions), on the CPU."""
+
+
+class Encoder(Describer):
+    """What only some models can do is a method that gives None for the others."""
+
     appearance: tuple[str, ...]  # those that tell one kind of image from another
     layers: tuple[str, ...]  # early to late
     streams: Mapping[str, tuple[str, ...]]  # each network's layers that heatmaps draw on
     head: str  # the one that suits it
-    views: tuple[View, ...] = (ORIGINAL,)
     base: BaseSet | None = None  # a sample of what it was trained on
-    batch_frames = 32  # shrinks if the device runs out of memory
+    patches: Describer | None = None  # gives each patch of an image, for finding shortcuts
 
     def default_parts(self, descriptors: Tensor) -> tuple[str, ...]:
         """Those for the head to see of these examples, unless the user chooses others."""
@@ -97,17 +114,6 @@ class Encoder(ABC):
 
     def reconstruction(self, sample: Sample, frame: int) -> Reconstruction | None:
         return None
-
-    def prepare(self, frames: np.ndarray, threshold: float | None = None) -> Clip:
-        """The work on one sample that needs no batch. It runs in several threads at once."""
-        if threshold is None:
-            return Clip(squares(frames, self.size))
-        masks = shared_detector(self.device).masks(frames, self.size, threshold)
-        return Clip(squares(frames, self.size), masks)
-
-    @abstractmethod
-    def describe(self, clips: list[Clip]) -> Tensor:
-        """(clips, dimensions), on the CPU."""
 
     @abstractmethod
     def trace_clip(self, clip: Clip) -> Trace: ...

@@ -1,6 +1,7 @@
 """Both papers' ideas on a frozen backbone: mid-level layers, whole and over the foreground."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import torch
@@ -10,37 +11,73 @@ from core.data.sample import squares
 from core.encoders.backbones import DINOV2, Backbone, Tokens, load_backbone
 from core.encoders.base import Clip, Encoder, Layer, Trace, fingerprint_of, mean_per_clip
 from core.encoders.descriptors import LAYOUT, join_parts
+from core.encoders.patches import PatchDescriber
 from core.encoders.pooling import (
     border_contrast,
     foreground_weights,
     layout_pool,
+    mean_pool,
+    rarity,
     texture_pool,
     unit_range,
 )
 from core.encoders.views import VIEWS
+from core.encoders.whitening import whitened
+
+
+@dataclass(frozen=True)
+class Pool:
+    """One part of the descriptor. Layers count from 1."""
+
+    layer: int
+    name: str = ""  # after the layer's
+    kind: Literal["summary", "mean", "texture"] = "summary"
+    over: Literal["foreground", "details"] = "foreground"
+    whiten: bool = False
+    weight: float = 1
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """Which layers to pool, and how. Layers count from 1."""
+    """One pass through the backbone, and what to pool from it."""
 
     size: int
-    whole: tuple[int, ...]
-    foreground: tuple[int, ...]
-    saliency: int
+    pools: tuple[Pool, ...]
+    foreground: int  # the layer that says what stands out from the border
+    details: int  # and the one that says what is rare within the image
 
     @property
     def layers(self) -> tuple[int, ...]:
-        return tuple(sorted({*self.whole, *self.foreground, self.saliency}))
+        return tuple(sorted({*(pool.layer for pool in self.pools), self.foreground, self.details}))
 
     @classmethod
     def for_any(cls, backbone: Backbone) -> "Recipe":
         last, late = backbone.depth, max(1, round(backbone.depth * 5 / 6))
-        return cls(backbone.size, tuple(sorted({last // 2 + 1, last})), (late,), late)
+        summaries = map(Pool, sorted({last // 2 + 1, last}))
+        return cls(backbone.size, (*summaries, Pool(late, "foreground", "texture")), late, late)
 
 
-DEFAULT = (Recipe(size=154, whole=(6, 10), foreground=(10,), saliency=10),)
-THOROUGH = (*DEFAULT, Recipe(size=224, whole=(6, 12), foreground=(8, 12), saliency=10))
+def _means(name: str, over: Literal["foreground", "details"], *layers: int) -> list[Pool]:
+    return [Pool(layer, name, "mean", over, whiten=True) for layer in layers]
+
+
+_QUICK = (
+    Pool(6),
+    Pool(10, weight=1.3),
+    *_means("mean", "foreground", 6, 10),
+    Pool(10, "foreground", "texture"),
+    Pool(6, "details", "texture", "details", whiten=True),
+    *_means("details", "details", 10),
+)
+_FINE = (
+    Pool(6),
+    Pool(10),
+    Pool(12, weight=1.4),
+    *_means("mean", "foreground", 6, 10, 12),
+    *_means("details", "details", 6, 10),
+)
+DEFAULT = (Recipe(154, _QUICK, foreground=10, details=6),)
+THOROUGH = (*DEFAULT, Recipe(224, _FINE, foreground=10, details=6))
 
 
 class FusedEncoder(Encoder):
@@ -57,10 +94,22 @@ class FusedEncoder(Encoder):
         passes = [self._layer_names(recipe) for recipe in recipes]
         self.layers = tuple(name for names in reversed(passes) for name in names)
         self.streams = {"original": tuple(n for ns in passes for n in backbone.telling(ns))}
+        self._weights = {
+            self._part_name(recipe, pool): pool.weight
+            for recipe in recipes
+            for pool in recipe.pools
+        }
         blank = [Clip(np.zeros((1, self.size, self.size, 3), np.uint8))]
         parts = self._parts(self._tokens(blank), blank)
         self.widths = {name: part.shape[1] for name, part in parts.items()}
-        self.appearance = tuple(self.widths)[: len(recipes[0].whole)]
+        self.appearance = tuple(
+            self._part_name(recipes[0], pool) for pool in recipes[0].pools if pool.kind == "summary"
+        )
+        if any(pool.whiten for pool in recipes[0].pools):
+            self.patches = PatchDescriber(backbone, self.fingerprint)
+
+    def part_weight(self, part: str) -> float:
+        return self._weights.get(part, 1)
 
     def describe(self, clips: list[Clip]) -> Tensor:
         return self._pool(self._tokens(clips), clips)
@@ -81,6 +130,9 @@ class FusedEncoder(Encoder):
         prefix = "" if recipe.size == self.size else f"{recipe.size}px-"
         return [f"{prefix}{self.backbone.layer_word}{n + 1}" for n in range(max(recipe.layers))]
 
+    def _part_name(self, recipe: Recipe, pool: Pool) -> str:
+        return f"{self._layer_names(recipe)[pool.layer - 1]}-{pool.name}".removesuffix("-")
+
     def _tokens(self, clips: list[Clip]) -> list[list[Tokens]]:
         frames = np.concatenate([clip.frames for clip in clips])
         return [self.backbone.tokens(squares(frames, r.size), r.layers) for r in self.recipes]
@@ -92,11 +144,15 @@ class FusedEncoder(Encoder):
     def _parts(self, passes: list[list[Tokens]], clips: list[Clip]) -> dict[str, Tensor]:
         parts: dict[str, Tensor] = {}
         for recipe, tokens in zip(self.recipes, passes, strict=True):
-            layer, names = dict(zip(recipe.layers, tokens, strict=True)), self._layer_names(recipe)
-            weights = _patch_weights(layer[recipe.saliency].patches.detach(), clips)
-            parts |= {names[n - 1]: layer[n].summary for n in recipe.whole}
-            for n in recipe.foreground:
-                parts[f"{names[n - 1]}-foreground"] = texture_pool(layer[n].patches, weights)
+            layer = dict(zip(recipe.layers, tokens, strict=True))
+            foreground = border_contrast(layer[recipe.foreground].patches.detach())
+            weights = {"foreground": _patch_weights(foreground, clips, graded_in_mask=False)}
+            if any(pool.over == "details" for pool in recipe.pools):
+                rare = rarity(layer[recipe.details].patches.detach())
+                weights["details"] = _patch_weights(rare, clips, graded_in_mask=True)
+            for pool in recipe.pools:
+                pooled = _pooled(pool, layer[pool.layer], weights[pool.over])
+                parts[self._part_name(recipe, pool)] = pooled
         return parts | {LAYOUT: layout_pool(passes[-1][0].patches)}
 
 
@@ -113,12 +169,23 @@ def on_any_backbone(name: str, device: torch.device) -> FusedEncoder:
     return FusedEncoder(backbone, (Recipe.for_any(backbone),))
 
 
-def _patch_weights(patches: Tensor, clips: list[Clip]) -> Tensor:
-    """Graded by saliency; or, where the user set a threshold, by the mask that they saw."""
-    saliency = unit_range(border_contrast(patches)).split([len(clip.frames) for clip in clips])
+def _pooled(pool: Pool, tokens: Tokens, weights: Tensor) -> Tensor:
+    def prepared(rows: Tensor) -> Tensor:
+        return whitened(rows, pool.layer) if pool.whiten else rows
+
+    if pool.kind == "summary":
+        return tokens.summary
+    if pool.kind == "mean":
+        return prepared(mean_pool(tokens.patches, weights))
+    return texture_pool(prepared(tokens.patches), weights)
+
+
+def _patch_weights(saliency: Tensor, clips: list[Clip], graded_in_mask: bool) -> Tensor:
+    """Graded by saliency. Where the user set a threshold, the mask that they saw governs."""
+    graded = foreground_weights(unit_range(saliency)).split([len(clip.frames) for clip in clips])
     return torch.cat(
         [
-            foreground_weights(own) if clip.masks is None else clip.weights(own)
-            for clip, own in zip(clips, saliency, strict=True)
+            own * clip.weights(own) if graded_in_mask or clip.masks is None else clip.weights(own)
+            for clip, own in zip(clips, graded, strict=True)
         ]
     )

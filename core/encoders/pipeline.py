@@ -15,7 +15,7 @@ from core.data.entry import Entry
 from core.data.parallel import in_threads
 from core.data.reading import ImageLike, read_sample, without_pixels
 from core.data.sample import Region, Sample, squares
-from core.encoders.base import Clip, Encoder
+from core.encoders.base import Clip, Describer
 from core.encoders.cache import DescriptorStore
 from core.errors import ModelError, UnreadableError
 from core.identity.copies import SIGNATURE_BYTES, SIGNATURE_VERSION, signature_of
@@ -43,14 +43,14 @@ class _Job:
     unsaved: dict[str, np.ndarray]
 
 
-def descriptor_key(sample: Sample, encoder: Encoder, view: str) -> str:
+def descriptor_key(sample: Sample, encoder: Describer, view: str) -> str:
     window = f"{sample.region.box} {sample.region.threshold}{' full' * sample.needs_full_size}"
     return f"{sample.content_id} {encoder.fingerprint} {view} {window} {encoder.precision}"
 
 
 def describe(
     sources: Iterable[Source],
-    encoder: Encoder,
+    encoder: Describer,
     store: DescriptorStore,
     views: int,
     region: Region,
@@ -94,7 +94,7 @@ def _read(source: Source, options: ReadOptions) -> tuple[Sample, Callable[[Sampl
     return entry.read(), partial(without_pixels, path=entry.stored, options=entry.options)
 
 
-def _plan(sample: Sample, encoder: Encoder, store: DescriptorStore, views: int) -> _Job:
+def _plan(sample: Sample, encoder: Describer, store: DescriptorStore, views: int) -> _Job:
     wanted = {descriptor_key(sample, encoder, view.name): view for view in encoder.views[:views]}
     width = sum(encoder.widths.values())
     found = {key: row for key in wanted if (row := _stored(store, key, width)) is not None}
@@ -122,7 +122,7 @@ def _stored(store: DescriptorStore, key: str, width: int) -> np.ndarray | None:
 
 
 def _finish(
-    waiting: list[_Job | UnreadableError], encoder: Encoder, store: DescriptorStore
+    waiting: list[_Job | UnreadableError], encoder: Describer, store: DescriptorStore
 ) -> Iterator[Described | UnreadableError]:
     jobs = [job for job in waiting if isinstance(job, _Job)]
     clips = {key: clip for job in jobs for key, clip in job.missing.items()}
@@ -141,7 +141,7 @@ def _finish(
             yield job
 
 
-def _encode(clips: list[Clip], encoder: Encoder) -> list[np.ndarray]:
+def _encode(clips: list[Clip], encoder: Describer) -> list[np.ndarray]:
     rows: list[np.ndarray] = []
     while rest := clips[len(rows) :]:
         frames = np.cumsum([len(clip.frames) for clip in rest])

@@ -21,6 +21,13 @@ def border_contrast(patches: Tensor) -> Tensor:
     return 1 - closest.mean(2).view(patches.shape[:3])
 
 
+def rarity(patches: Tensor) -> Tensor:
+    """How unlike even the likest tenth of its image each patch is: a parasite, a lesion's rim."""
+    unit = normalize(patches, dim=-1).flatten(1, 2)
+    closest = (unit @ unit.mT).topk(unit.shape[1] // 10 + 1, dim=2, sorted=False).values
+    return 1 - closest.mean(2).view(patches.shape[:3])
+
+
 def unit_range(maps: Tensor) -> Tensor:
     maps = maps - maps.amin((1, 2), keepdim=True)
     return maps / maps.amax((1, 2), keepdim=True).clamp_min(1e-6)
@@ -30,6 +37,11 @@ def foreground_weights(saliency: Tensor) -> Tensor:
     """Sharpened, and leaning to the middle. The floor keeps an even image from vanishing."""
     y, x = _coordinates(saliency)
     return saliency**3 * torch.exp(-(x**2 + y**2) / 1.5) + 1e-3
+
+
+def mean_pool(patches: Tensor, weights: Tensor) -> Tensor:
+    shares = weights.flatten(1) / weights.sum((1, 2))[:, None]
+    return (shares[:, None] @ patches.flatten(1, 2))[:, 0]
 
 
 def texture_pool(patches: Tensor, weights: Tensor) -> Tensor:

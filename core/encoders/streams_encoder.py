@@ -18,7 +18,7 @@ _LAYERS = {s: tuple(b if s == "original" else f"{s}-{b}" for b in BLOCKS) for s 
 
 class ThreeStreamEncoder(CheckpointEncoder):
     head = "knowledge"
-    views = tuple(view for view in VIEWS if not view.turned)
+    views = tuple(view for view in VIEWS[:9] if not view.turned)
     layers = tuple(layer for own in _LAYERS.values() for layer in own)
     streams = MappingProxyType({stream: own[1:] for stream, own in _LAYERS.items()})
 

@@ -67,7 +67,7 @@ def heatmaps(
         raise InputError("Choose two different classes to compare.")
 
     def log_odds(row: Tensor) -> Tensor:
-        return row[chosen] - row[others].logsumexp(0)
+        return row[chosen] - row[others].logsumexp(0) if others else row[chosen]
 
     found = evidence(encoder, sample, lambda d: log_odds(fitted.logits(d[None])[0]))
     probability = float(log_odds(logits).sigmoid())

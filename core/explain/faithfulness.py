@@ -44,7 +44,7 @@ def blur_test(
     moved = sorted((np.roll(shape, s, (0, 1)) for s in shifts), key=lambda m: (m & shape).sum())
     versions = [frames, *(_blurred(frames, mask) for mask in (shape, *moved[:_CONTROLS]))]
     clips = [encoder.prepare(version, sample.region.threshold) for version in versions]
-    shares = fitted.logits(encoder.describe(clips)).softmax(1)[:, fitted.column(target)]
+    shares = fitted.probabilities(encoder.describe(clips))[:, fitted.column(target)]
     return BlurTest(
         float(shares[0]), float(shares[1]), float(shares[2:].mean()), versions[1][0], versions[2][0]
     )

@@ -87,7 +87,7 @@ class Contents:
 
     @cached_property
     def can_classify(self) -> bool:
-        return bool(self.settings.classifier) or len(set(map(self.label_of, self.examples))) > 1
+        return bool(self.settings.classifier) or bool(self.examples)
 
     def mark(self, mark_id: str) -> Mark:
         if mark_id not in self.marks:
@@ -106,6 +106,11 @@ class Contents:
         """The class itself, or the one that it was merged into."""
         heirs = (c for c in self.classes.values() if class_id in c.absorbed)
         return self.classes.get(class_id) or next(heirs, None)
+
+    def name_of_class(self, class_id: str | None) -> str | None:
+        """Through any merge. None once it has been removed."""
+        category = self.heir(class_id) if class_id else None
+        return category.name if category else None
 
     def name_of(self, mark: Mark) -> str:
         name = self.images[mark.image_id].name

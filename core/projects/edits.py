@@ -12,16 +12,29 @@ from core.projects.contents import Contents, next_order
 from core.projects.records import Category, Label, Mark, ModelAnswer, Role, new_id
 from core.projects.store import Draft, Project
 
+_SETTINGS = {
+    "side_matters": "whether side matters",
+    "accepted_shortcut": "whether the mark is real",
+    "must_not_miss": "the class that must not be missed",
+}
+
 
 def add_class(project: Project) -> str:
     """Gives its id."""
     with project.editing("add a class") as draft:
-        contents = teachable(draft.contents)
-        numbers = range(len(contents.classes) + 1)
-        names = (f"Class {chr(65 + n) if n < 26 else n + 1}" for n in numbers)
-        name = next(name for name in names if not contents.class_named(name))
-        draft.put(added := Category(id=new_id(), order=next_order(contents.classes), name=name))
+        draft.put(added := _new_class(draft.contents))
     return added.id
+
+
+def make_class(project: Project, mark_ids: Collection[str], seen: Mapping[str, Prediction]) -> str:
+    """Of queries. Gives its name."""
+    with project.editing(f"make a class of {counted(len(mark_ids))}") as draft:
+        contents, added = draft.contents, _new_class(draft.contents)
+        if not (marks := [m for m in map(contents.mark, mark_ids) if not m.label]):
+            raise InputError("Those images have been labelled meanwhile.")
+        draft.put(added)
+        draft.put(*(m.but(label=_first_label(contents, added.id, seen.get(m.id))) for m in marks))
+    return added.name
 
 
 def rename_class(project: Project, class_id: str, name: str) -> None:
@@ -142,11 +155,24 @@ def set_general_region(project: Project, mark_id: str, **parts: Any) -> None:
         draft.put(mark.but(region=replace(mark.region, **dict.fromkeys(parts))))
 
 
+def box_all(project: Project, box: tuple[float, float, float, float]) -> None:
+    """Narrows what the model sees of every image, now and later, to this share of it."""
+    with project.editing("crop every image") as draft:
+        settings, marks = teachable(draft.contents).settings, draft.contents.marks.values()
+        draft.put(settings.but(region=settings.region.narrowed(box)))
+        draft.put(
+            *(mark.but(region=mark.region.narrowed(box)) for mark in marks if mark.region.box)
+        )
+
+
 def change_settings(project: Project, **fields: Any) -> None:
     for name in ("", *(image.name for image in project.contents.images.values())):
         id_in_name(name, fields.get("patient_pattern"))
-    with project.editing(f"change the {next(iter(fields)).replace('_', ' ')}") as draft:
-        if fields.keys() & {"model", "head", "feature"}:
+    first = next(iter(fields))
+    with project.editing(
+        f"change {_SETTINGS.get(first) or 'the ' + first.replace('_', ' ')}"
+    ) as draft:
+        if fields.keys() & {"model", "head", "feature", "side_matters"}:
             teachable(draft.contents)
         draft.put(draft.contents.settings.but(**fields))
 
@@ -176,6 +202,13 @@ def teachable(contents: Contents) -> Contents:
     return contents
 
 
+def _new_class(contents: Contents) -> Category:
+    numbers = range(len(teachable(contents).classes) + 1)
+    names = (f"Class {chr(65 + n) if n < 26 else n + 1}" for n in numbers)
+    name = next(name for name in names if not contents.class_named(name))
+    return Category(id=new_id(), order=next_order(contents.classes), name=name)
+
+
 def _first_label(contents: Contents, class_id: str, answer: Prediction | None) -> Label:
     if answer is None:
         return Label(class_id=class_id, origin="blind")
@@ -186,6 +219,7 @@ def _first_label(contents: Contents, class_id: str, answer: Prediction | None) -
         confidence=answer.confidence,
         unsure=answer.unsure,
         unfamiliar=answer.unfamiliar,
+        reason=answer.reason,
     )
     return Label(class_id=class_id, origin="reviewed", model_said=said)
 

@@ -5,10 +5,11 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from core.cautions import USUAL_SENSITIVITY
 from core.data.decoded import CT_WINDOWS, Pages, ReadOptions
 from core.data.limits import MAX_FRAMES, MAX_PIXELS
 from core.data.sample import Region
-from core.prediction import Origin
+from core.prediction import Origin, Reason
 
 FORMAT_VERSION = 2
 
@@ -39,6 +40,10 @@ class ProjectSettings(Frozen):
     # For every import. None means not asked yet; the window "" is each file's own.
     pages: Pages | None = None
     window: str | None = None
+    side_matters: bool | None = None
+    accepted_shortcut: Hex | None = None  # the class whose mark at the edge is a real difference
+    must_not_miss: Hex | None = None  # a class
+    sensitivity: float = Field(default=USUAL_SENSITIVITY, ge=0.5, le=0.999)
     salt: Hex  # for the case ids
     # A saved classifier's file, which answers in place of examples.
     classifier: Annotated[str, Field(pattern=r"^[0-9a-f]{32}\.classifier$")] | None = None
@@ -124,6 +129,7 @@ class ModelAnswer(Frozen):
     confidence: float = Field(ge=0, le=1)
     unsure: bool
     unfamiliar: bool
+    reason: Reason = ""
 
 
 class Label(Frozen):

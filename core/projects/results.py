@@ -2,24 +2,44 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Generator, Iterable, Iterator
-from dataclasses import asdict, dataclass, field
+import time
+from collections.abc import Collection, Generator, Iterator
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from core.assess.self_check import SelfCheck
 from core.errors import InputError, ModelError, UnreadableError
-from core.prediction import Outcome, Prediction
+from core.prediction import Prediction
 from core.progress import Step, finish
 from core.projects.contents import Contents, Window
 from core.projects.records import Mark
+from core.projects.rows import Result, said_before
 from core.projects.store import Project
 
 if TYPE_CHECKING:  # torch is slow to import, and a project opens without it
+    from core.answering import Judged
     from core.classifier import Classifier
+    from core.surveying.survey import Survey
+
+_WAVE_SECONDS, _PER_SURVEY = 0.8, 25  # answers come in waves, so that surveys cost little
 
 
 @dataclass(frozen=True, eq=False)
+class Batch:
+    """The unlabelled queries, as a survey's indices count them."""
+
+    marks: list[Mark]
+    survey: Survey
+
+    @cached_property
+    def rare_calls(self) -> frozenset[str]:
+        rows = (row for calls in self.survey.rare.values() for row in calls.images)
+        return frozenset(self.marks[row].id for row in rows)
+
+
+@dataclass(eq=False)
 class Fit:
     """A classifier, the examples that it was fitted to, and what it has answered so far."""
 
@@ -27,26 +47,14 @@ class Fit:
     basis: tuple[object, ...]
     examples: list[Mark]
     lacking: frozenset[str]  # the damaged pictures that it had to do without
-    answers: dict[Window, Prediction] = field(default_factory=dict)
+    judged: dict[Window, Judged] = field(default_factory=dict)  # each on its own
+    answers: dict[Window, Prediction] = field(default_factory=dict)  # with their batch's doubts
+    batch: Batch | None = None
 
-
-@dataclass(frozen=True)
-class Result:
-    """One row of the results."""
-
-    name: str
-    prediction: Prediction | None  # for a labelled query, what the model said beforehand
-    person_label: str | None = None
-    frames: int = 1
-    mark: Mark | None = None
-    label_with_base: str | None = None
-
-    @property
-    def outcome(self) -> Outcome | None:
-        """The final answer: a person's label outranks the model's."""
-        if self.person_label is not None:
-            return Outcome("class", self.person_label)
-        return self.prediction.settled() if self.prediction else None
+    def urgency(self, mark: Mark, answer: Prediction | None) -> float:
+        if answer and answer.reason == "must not miss":
+            return 1 + answer.probabilities.get(self.classifier.must_not_miss, 0)
+        return float(bool(self.batch and mark.id in self.batch.rare_calls))
 
 
 class ProjectResults:
@@ -95,49 +103,55 @@ class ProjectResults:
         answers = (
             self.latest if or_earlier and contents.can_classify else fit.answers if fit else {}
         )
-        return [
-            Result(
-                contents.name_of(mark),
-                _said(contents, mark) if mark.label else answers.get(contents.window_of(mark)),
-                contents.label_of(mark),
-                contents.frames_of(mark),
-                mark,
+        rows, latest_fit = [], fit or self._fit
+        for mark in contents.queries:
+            answer = (
+                said_before(contents, mark) if mark.label else answers.get(contents.window_of(mark))
             )
-            for mark in contents.queries
-        ]
+            name, label = contents.name_of(mark), contents.label_of(mark)
+            urgency = latest_fit.urgency(mark, answer) if latest_fit else 0
+            rows.append(Result(name, answer, label, contents.frames_of(mark), mark, None, urgency))
+        return rows
 
     def catch_up(self) -> Iterator[Step]:
         """Does whatever is out of date. It can be abandoned at any step and loses no encoding."""
         contents = self.project.contents
         if not contents.can_classify:
             return
-        fit = self.current(contents) or (yield from self._refit(contents))
+        fit = self.current(contents) or (yield from self.refit(contents))
         classifier, waiting = fit.classifier, self.waiting(contents)
         samples = {mark.id: self.project.sample(contents, mark) for mark in waiting}
         is_volume = classifier.fitted.is_volume
         waiting.sort(key=lambda mark: is_volume(samples[mark.id]))  # quick answers first
-        answers = classifier.stream(sample for sample in samples.values() if not is_volume(sample))
+        stills = (sample for sample in samples.values() if not is_volume(sample))
+        answers = classifier.judge(classifier.describe(stills))
+        due = time.monotonic() + _WAVE_SECONDS
         for done, mark in enumerate(waiting, 1):
             sample = samples[mark.id]
             try:
-                answer = (
+                judged = (
                     (yield from classifier.judge_volume(sample))
                     if is_volume(sample)
                     else next(answers)
                 )
             except UnreadableError as error:
-                answer = error
-            if isinstance(answer, Prediction):
-                window = contents.window_of(mark)
-                fit.answers[window] = self.latest[window] = answer
+                judged = error
+            if not isinstance(judged, UnreadableError):
+                fit.judged[contents.window_of(mark)] = judged
+            if done < len(waiting) and (start := time.monotonic()) > due:
+                self._survey(contents, fit)
+                due = time.monotonic() + max(
+                    _WAVE_SECONDS, _PER_SURVEY * (time.monotonic() - start)
+                )
             yield Step("Classifying", done, len(waiting))
+        self._survey(contents, fit)
         self.project.descriptors.flush()
 
     def fit_now(self) -> Fit:
         contents = self.project.contents
         if not contents.can_classify:
-            raise InputError("Give examples of at least two classes.")
-        return self.current(contents) or finish(self._refit(contents))
+            raise InputError("Give some examples first.")
+        return self.current(contents) or finish(self.refit(contents))
 
     def fit(self, contents: Contents, **changes: Any) -> Generator[Step, None, Fit]:
         """A classifier for these contents, with `changes` to their model, head or feature."""
@@ -160,8 +174,9 @@ class ProjectResults:
                 raise UnreadableError(error.name, cause) from None
             del chosen["head"], chosen["feature"]
             classifier = make.load(path, **chosen)
-            _ = classifier.fitted
+            _take_cautions(classifier, contents, self._options)
             return Fit(classifier, contents.basis, [], frozenset())
+        chosen = {"side_matters": settings.side_matters} | chosen
         classifier = make(**chosen, region=settings.region)
         fingerprint = classifier.encoder.fingerprint
         if self.project.descriptors.note_fingerprint(str(classifier.model), fingerprint):
@@ -183,6 +198,7 @@ class ProjectResults:
             list(map(contents.label_of, marks)),
             origins=[mark.label.origin for mark in marks if mark.label],
         )
+        _take_cautions(classifier, contents, self._options)
         self.project.descriptors.flush()
         lacking = self.project.pictures.damaged if marks != contents.examples else frozenset()
         return Fit(classifier, contents.basis, marks, lacking)
@@ -198,7 +214,23 @@ class ProjectResults:
         labels = [taught[str(contents.label_of(mark))] for mark in marks]
         return classifier.self_check(samples, labels) if marks else None, marks
 
-    def _refit(self, contents: Contents) -> Generator[Step, None, Fit]:
+    def _survey(self, contents: Contents, fit: Fit) -> None:
+        """Answers are shown only once their batch has had its say."""
+        from core.surveying.survey import Member, survey_of
+
+        marks = [m for m in contents.queries if not m.label and contents.window_of(m) in fit.judged]
+        windows, members = list(map(contents.window_of, marks)), []
+        for mark, window in zip(marks, windows, strict=True):
+            image = contents.images[mark.image_id]
+            judged = replace(fit.judged[window], case_ids=contents.case_ids[image.id])
+            members.append(Member(judged, image.name, image.batch))
+        survey, answers = survey_of(fit.classifier.fitted, members), dict[Window, Prediction]()
+        for window, answer in zip(windows, survey.predictions, strict=True):
+            answers[window] = answers.get(window, answer).doubted(answer.reason)
+        fit.answers, fit.batch = fit.answers | answers, Batch(marks, survey)
+        self.latest |= answers
+
+    def refit(self, contents: Contents) -> Generator[Step, None, Fit]:
         if not self._fit or self._fit.classifier.model != contents.settings.model:
             yield Step("Loading the model (the first time, it is downloaded)")
         self._fit = yield from self.fit(contents)
@@ -216,21 +248,15 @@ class ProjectResults:
         return whole
 
 
-def doubtful_first(results: Iterable[Result]) -> list[Result]:
-    """The unfamiliar, then by rising confidence, then the unanswered, and the labelled last."""
-
-    def rank(result: Result) -> tuple[bool, bool, float]:
-        answer = result.prediction
-        doubt = (not answer.unfamiliar, answer.confidence) if answer else (True, 2.0)
-        return result.person_label is not None, *doubt
-
-    return sorted(results, key=rank)
-
-
-def _said(contents: Contents, mark: Mark) -> Prediction | None:
-    """It follows a class's new name, but not a merge: the model never said the other class."""
-    if not (said := mark.label and mark.label.model_said):
-        return None
-    label = category.name if (category := contents.classes.get(said.class_id)) else said.label
-    taught = not contents.is_final_answer(mark)
-    return Prediction(label, said.confidence, {}, (), said.unsure, said.unfamiliar, taught)
+def _take_cautions(classifier: Classifier, contents: Contents, given: Collection[str]) -> None:
+    """The project's, except those that were `given` as options."""
+    settings, fitted = contents.settings, classifier.fitted
+    labels = {str(label): label for label in fitted.classes}
+    marked = fitted.check.shortcut and str(fitted.check.shortcut.label)
+    own = {
+        "accept_shortcut": bool(marked)
+        and marked == contents.name_of_class(settings.accepted_shortcut),
+        "must_not_miss": labels.get(contents.name_of_class(settings.must_not_miss) or ""),
+        "sensitivity": settings.sensitivity,
+    }
+    vars(classifier).update({name: value for name, value in own.items() if name not in given})

@@ -8,8 +8,8 @@ from core.data.atomic import replacing
 from core.data.names import tidy
 from core.errors import ModelError
 from core.projects.pictures import name_for
-from core.projects.records import ProjectSettings, new_id
-from core.projects.store import Project, first_records
+from core.projects.records import Category, ProjectSettings, new_id
+from core.projects.store import Project
 
 
 def project_for(path: Path, folder: Path, name: str, models: Collection[str]) -> Project:
@@ -29,7 +29,15 @@ def project_for(path: Path, folder: Path, name: str, models: Collection[str]) ->
         salt=new_id(),
         classifier=(stored := name_for(content, ".classifier")),
     )
-    project = Project.create(folder, first_records(settings, map(str, saved.fitted.classes)))
+    cautions, shortcut = saved.fitted.cautions, saved.fitted.check.shortcut
+    ids = {label: new_id() for label in saved.fitted.classes}
+    settings = settings.but(
+        accepted_shortcut=ids[shortcut.label] if shortcut and cautions.accept_shortcut else None,
+        must_not_miss=ids.get(cautions.must_not_miss),
+        sensitivity=cautions.sensitivity,
+    )
+    classes = (Category(id=ids[c], order=n, name=str(c)) for n, c in enumerate(ids))
+    project = Project.create(folder, {r.key: r.model_dump_json() for r in (settings, *classes)})
     try:
         with replacing(project.pictures.folder / stored) as draft:
             draft.write_bytes(content)

@@ -7,7 +7,8 @@ from torch import Tensor
 
 from core.encoders.checkpoints import BaseSet
 from core.stages.heads.base import Head, LinearScores
-from core.stages.orientation import Orientation, orient
+from core.stages.heads.likeness import likeness
+from core.stages.orientation import Orientation, orient, without_layout
 from core.stages.scaling import Scaling
 from core.stages.support import SupportSet
 
@@ -34,9 +35,15 @@ class Scorer:
 class Learner:
     head: Head
     base: BaseSet | None = None  # a checkpoint's classes, for a head that can learn beside them
+    side_matters: bool | None = None  # None leaves it to the evidence
 
     def fit(self, support: SupportSet, with_base: bool = False) -> Scorer:
-        orientation, support = orient(support)
+        if len(support.names) == 1:
+            support = without_layout(support)
+            scaling = Scaling.to_unit_length(support)
+            head = likeness(replace(support, descriptors=scaling(support.descriptors)))
+            return Scorer(Orientation(sum(support.widths)), scaling, head)
+        orientation, support = orient(support, self.side_matters)
         scaling, base = self.head.scaling(support), None
         if self.base is not None and (with_base or self.head.needs_base(support)):
             base = replace(self.base, descriptors=scaling(orientation(self.base.descriptors)))
@@ -62,8 +69,12 @@ class Learner:
 
 
 def _folds(support: SupportSet, most: int) -> list[Tensor]:
-    """Masks of whole cases. Dealing them out class by class keeps the rest balanced."""
+    """Masks of whole cases. Dealing them out class by class keeps the rest balanced.
+
+    More folds than a class has cases would leave some classes whole, to the others' cost.
+    """
     order = (support.labels * (support.cases.max() + 1) + support.cases).argsort()
     cases = list(dict.fromkeys(support.cases[order].tolist()))
-    count = min(most, len(cases))
+    cases_per_class = torch.stack([support.labels, support.cases]).unique(dim=1)[0].bincount()
+    count = min(most, len(cases), max(2, int(cases_per_class.max())))
     return [torch.isin(support.cases, torch.tensor(cases[i::count])) for i in range(count)]

@@ -11,7 +11,8 @@ from core.stages.scaling import Scaling
 from core.stages.support import SupportSet, class_means
 
 _EVIDENCE = 1.95  # in standard scores, for one pair of classes
-_CLOSER = 0.5
+_NEARLY, _WHEN_TOLD = 0.9, 2.5  # how far short of that is worth asking, and enough if side matters
+_CLOSER, _NO_FURTHER = 0.5, 1.05  # a turned class from its partner, beside the unturned one
 _ENOUGH_TO_JUDGE = 1000  # examples
 
 
@@ -25,20 +26,31 @@ class Orientation:
         return features[..., : self.columns]
 
 
-def orient(support: SupportSet) -> tuple[Orientation, SupportSet]:
+def orient(support: SupportSet, side_matters: bool | None = None) -> tuple[Orientation, SupportSet]:
     """The fitted stage, and the support set for the next to learn from.
 
     Usually turned views keep their class, and the layout part is left out. If a turn carries one
     class onto another, the layout part stays and the turned views become examples of the other
     class. A project too large to have both flips keeps its layout part, and no turned view, if
-    that part helps to classify its own examples.
+    that part helps to classify its own examples. `side_matters` outranks the tests.
     """
-    if support.has_layout:
-        turns = [view for view, turned in enumerate(support.turned) if turned]
-        swaps = swapped_classes(support, turns[:3]) if turns else {}
-        keep = swaps or (len(turns) < 2 and _layout_helps(support))
+    if side_matters is False:
+        support = without_layout(support)
+    elif support.has_layout:
+        swaps = swapped_classes(support, _WHEN_TOLD if side_matters else 0)
+        keep = side_matters or swaps or (sum(support.turned) < 2 and _layout_helps(support))
         support = _with_swaps(support, swaps) if keep else without_layout(support)
+    elif side_matters:
+        support = _with_swaps(support, {})
     return Orientation(support.descriptors.shape[2]), support
+
+
+def unclear_pairs(support: SupportSet) -> list[tuple[int, int]]:
+    """Classes that a turn may carry onto each other, on evidence too weak to act on."""
+    if not support.has_layout or not (swaps := swapped_classes(support, _NEARLY)):
+        return []
+    pairs = [(own, other) for to in swaps.values() for own, other in enumerate(to.tolist())]
+    return [] if swapped_classes(support) else [pair for pair in pairs if pair[1] >= 0]
 
 
 def without_layout(support: SupportSet) -> SupportSet:
@@ -66,9 +78,11 @@ def _with_swaps(support: SupportSet, swaps: dict[int, Tensor]) -> SupportSet:
     )
 
 
-def swapped_classes(support: SupportSet, turns: list[int]) -> dict[int, Tensor]:
+def swapped_classes(support: SupportSet, slack: float = 0) -> dict[int, Tensor]:
     """For each view that swaps classes, the class that each becomes, or -1."""
     labels, classes = support.labels, len(support.names)
+    if not (turns := [view for view, turned in enumerate(support.turned) if turned][:3]):
+        return {}
     some = replace(
         support, descriptors=support.descriptors.index_select(1, torch.tensor([0, *turns]))
     )
@@ -77,7 +91,7 @@ def swapped_classes(support: SupportSet, turns: list[int]) -> dict[int, Tensor]:
     changed = original - turned
     means = class_means(original, labels, classes)
     apart = _distances(means, means).fill_diagonal_(0)
-    needed = _EVIDENCE + 0.45 * math.log(math.comb(classes, 2))
+    needed = _EVIDENCE + 0.45 * math.log(math.comb(classes, 2)) - slack
     # What a turn changes must tell two classes apart, and what no turn changes must not.
     changes = changed.flatten(0, 1)[:, : -support.widths[-1]]
     kept = original[:, : -support.widths[-1]]
@@ -87,7 +101,8 @@ def swapped_classes(support: SupportSet, turns: list[int]) -> dict[int, Tensor]:
     evidence = _separation(changed, support, 0) - otherwise
     # With one example there is nothing to hold out, but a plain mirror image still shows.
     miss = _distances(torch.stack([class_means(other, labels, classes) for other in turned]), means)
-    miss = miss.where((evidence > needed) | (miss < _CLOSER * apart), torch.inf)
+    shown = (evidence > needed) & (miss < _NO_FURTHER * apart)
+    miss = miss.where(shown | (miss < _CLOSER * apart), torch.inf)
     closest, choice = miss.transpose(0, 1).flatten(1).min(1)
     turn = torch.where(closest.isfinite(), choice // classes, -1)
     return {

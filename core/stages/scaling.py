@@ -9,6 +9,7 @@ from torch.nn.functional import normalize
 from core.stages.support import SupportSet, class_means
 
 _NOISE_FLOOR = 0.3  # as a share of the part's mean
+_EMPHASIS, _MOST_EMPHASIS = 1.5, 3.0
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,19 @@ class Scaling:
         """Normalises, and nothing more."""
         columns = support.descriptors.shape[2]
         return cls(torch.zeros(columns), torch.ones(columns))
+
+    def emphasising(self, support: SupportSet) -> "Scaling":
+        """Weighs each part by how far apart it puts the classes, beside their own scatter."""
+        if len(support.labels) == len(support.names):
+            return self
+        rows = (support.descriptors.mean(1) - self.centre) * self.scale
+        means = class_means(rows, support.labels, len(support.names))
+        between = _part_means(means.square().mean(0), support.widths)
+        within = _part_means((rows - means[support.labels]).square().mean(0), support.widths)
+        # The floor keeps copies, which have no scatter, from deciding it.
+        merit = ((between + 1e-12) / (within + 0.02 * between + 1e-12)).log()
+        gain = (_EMPHASIS * (merit - merit.mean())).exp()
+        return Scaling(self.centre, self.scale * gain.clamp(1 / _MOST_EMPHASIS, _MOST_EMPHASIS))
 
     def __call__(self, features: Tensor) -> Tensor:
         return normalize((features - self.centre).mul_(self.scale), dim=-1)

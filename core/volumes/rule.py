@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import compress
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from core.assess.self_check import SelfCheck
 from core.prediction import UNSURE_BELOW, Prediction
@@ -47,6 +48,7 @@ def volume_prediction(
         confidence=float(pooled[best]),
         probabilities=dict(zip(classes, pooled.tolist(), strict=True)),
         unsure=bool(pooled[best] < UNSURE_BELOW),
+        reason="low confidence" if pooled[best] < UNSURE_BELOW else "",
         unfamiliar=bool(unfamiliar),
         is_example=any(answer.is_example for answer in compress(answers, behind)),
         frames=len(answers),
@@ -54,6 +56,32 @@ def volume_prediction(
         slice_probabilities=tuple(answer.probabilities for answer in answers),
         telling_slice=telling + 1,
     )
+
+
+def one_class_prediction(answers: Sequence[Prediction], empty: Sequence[bool]) -> Prediction:
+    """A volume is as like the examples as its least like three adjacent slices."""
+    shares = np.array([[answer.confidence] for answer in answers])
+    likeness = in_threes(np.where(np.array(empty)[:, None] & (not all(empty)), 1, shares))[:, 0]
+    first, least = int(likeness.argmin()), float(likeness.min())
+    worst = np.arange(len(answers))[first : first + 3]
+    telling, unsure = int(worst[shares[worst].argmin()]), least < UNSURE_BELOW
+    return replace(
+        answers[telling],
+        confidence=least,
+        probabilities={answers[0].label: least},
+        unsure=unsure,
+        reason="low confidence" if unsure else "",
+        unfamiliar=least < 1 - UNSURE_BELOW,
+        frames=len(answers),
+        slices=tuple((worst + 1).tolist()) if unsure else (),
+        slice_probabilities=tuple(answer.probabilities for answer in answers),
+        telling_slice=telling + 1,
+    )
+
+
+def in_threes(shares: np.ndarray) -> np.ndarray:
+    """The means of adjacent rows of (slices, classes)."""
+    return sliding_window_view(shares, min(3, len(shares)), axis=0).mean(2)
 
 
 def _decide(

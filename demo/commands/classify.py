@@ -11,8 +11,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from core.data.names import name_key
 from core.errors import InputError, UnreadableError
+from core.progress import Step
+from demo.commands.notes import batch_notes, classifier_notes
 from demo.commands.options import (
+    AcceptShortcut,
     Column,
     Device,
     Encoding,
@@ -20,8 +24,11 @@ from demo.commands.options import (
     Head,
     Level,
     Model,
+    MustNotMiss,
     Pages,
     PatientPattern,
+    Sensitivity,
+    SideMatters,
     Table,
     Weights,
     Window,
@@ -32,7 +39,7 @@ from demo.commands.terminal import Advance, console, progress_bars, report_note,
 if TYPE_CHECKING:
     from core.classifier import Classifier
     from core.data.entry import Entry
-    from core.projects.results import Result
+    from core.projects.rows import Result
     from demo.commands.inputs import Inputs
 
 
@@ -58,6 +65,10 @@ def classify(
     include_base: Annotated[
         bool, Option(help="Add a column that may name one of the checkpoint's base classes.")
     ] = False,
+    side_matters: SideMatters = None,
+    accept_shortcut: AcceptShortcut = False,
+    must_not_miss: MustNotMiss = None,
+    sensitivity: Sensitivity = None,
     level: Level = None,
     table: Table = None,
     column: Column = None,
@@ -75,7 +86,11 @@ def classify(
 
     chosen = {"model": model, "head": head, "feature": feature, "words": words, "device": device}
     chosen |= {"pages": pages, "window": window}
-    options = {name: value for name, value in chosen.items() if value}
+    options: dict[str, Any] = {name: value for name, value in chosen.items() if value}
+    options |= {"side_matters": side_matters} if side_matters is not None else {}
+    said = {"must_not_miss": must_not_miss, "sensitivity": sensitivity}
+    cautions: dict[str, Any] = {name: value for name, value in said.items() if value is not None}
+    cautions |= {"accept_shortcut": True} if accept_shortcut else {}
     layout = {"level": level, "table": table, "column": column}
     kind, taken = own_kind(examples), {path.resolve() for path in (examples, *(queries or ()))}
     for option, target in {"--out": out, "--save": save}.items():
@@ -90,13 +105,14 @@ def classify(
         raise InputError("A project's images are read already: --pages and --window need files.")
     with ExitStack() as stack:
         advance, own = stack.enter_context(progress_bars()), list["Result"]()
+        notes = list[str]()
         inputs = Inputs(advance, **layout, encoding=encoding, patient_pattern=patient_pattern)
         asked = stack.enter_context(inputs.unlabelled(queries or ()))
         if not asked and (queries or not (kind == "project" or save)):
             raise InputError("There are no images to classify. Name some files, folders or ZIPs.")
         if kind == "project":
-            classifier, own = _from_project(
-                examples, options, patient_pattern, not queries, advance
+            classifier, own, notes = _from_project(
+                examples, options, cautions, patient_pattern, not queries, advance
             )
         elif kind == "classifier":
             classifier = _from_file(examples, options)
@@ -104,14 +120,30 @@ def classify(
             classifier = _from_entries(
                 stack.enter_context(inputs.labelled(examples)), options, inputs
             )
+        if kind != "project":
+            _caution(classifier, **cautions)
         if save:
             classifier.save(save)
         if queries or own or not save:
-            results = own or _results(classifier, asked, include_base, inputs)
+            results = own
+            if not own:
+                results, notes = _results(classifier, asked, queries or [], include_base, inputs)
             counted = _counted(results, outcomes := Counter[Any]())
             write_results(counted, classifier.fitted.classes, out or sys.stdout, include_base)
             console.print(", ".join(f"{name}: {count}" for name, count in outcomes.most_common()))
     console.print(f"Self-check: {classifier.self_check().verdict}")
+    for note in (*classifier_notes(classifier.fitted), *notes):
+        report_note(note)
+
+
+def _caution(classifier: Classifier, **given: Any) -> None:
+    """A class is named as text, whatever its type in a saved classifier."""
+    labels = {name_key(str(label)): label for label in classifier.fitted.classes}
+    if name := given.get("must_not_miss"):
+        given["must_not_miss"] = labels.get(name_key(name), name)
+    vars(classifier).update(given)
+    if classifier.fitted.cautions.must_not_miss is None and "sensitivity" in given:
+        raise InputError("--sensitivity is for the class that --must-not-miss names.")
 
 
 def _from_entries(entries: list[Entry], options: dict[str, Any], inputs: Inputs) -> Classifier:
@@ -128,53 +160,84 @@ def _from_entries(entries: list[Entry], options: dict[str, Any], inputs: Inputs)
 def _from_file(path: Path, options: dict[str, Any]) -> Classifier:
     from core.classifier import Classifier
 
-    if fixed := sorted(options.keys() & {"head", "feature", "words"}):
-        raise InputError(f"A saved classifier is fitted already, so --{fixed[0]} can't change it.")
+    if fixed := sorted(options.keys() & {"head", "feature", "words", "side_matters"}):
+        option = fixed[0].replace("_", "-")
+        raise InputError(f"A saved classifier is fitted already, so --{option} can't change it.")
     return Classifier.load(path, **options)
 
 
 def _from_project(
-    path: Path, options: dict[str, Any], pattern: str | None, own_queries: bool, advance: Advance
-) -> tuple[Classifier, list[Result]]:
+    path: Path,
+    options: dict[str, Any],
+    cautions: dict[str, Any],
+    pattern: str | None,
+    own_queries: bool,
+    advance: Advance,
+) -> tuple[Classifier, list[Result], list[str]]:
     from core.projects import edits
     from core.projects.portable import open_copy
     from core.projects.results import ProjectResults
 
     project = open_copy(path)
     if not project.contents.can_classify:
-        raise InputError(f"{path.name} needs examples of at least two classes.")
+        raise InputError(f"{path.name} has no examples.")
     if pattern:
         edits.change_settings(project, patient_pattern=pattern)
     if not own_queries:
         edits.clear(project, "query")
     results = ProjectResults(project, **options)
-    for step in results.catch_up():
-        if step.total:
-            advance(step.stage, step.done, step.total)
+    _follow(results.refit(project.contents), advance)
+    _caution((fit := results.fit_now()).classifier, **cautions)
+    _follow(results.catch_up(), advance)
     for message in (*results.notices, *project.damage()):
         report_note(str(message))
     rows = [row for row in results.rows(project.contents) if row.outcome]
-    return results.fit_now().classifier, rows
+    assert fit.batch is not None
+    names = [project.contents.name_of(mark) for mark in fit.batch.marks]
+    return fit.classifier, rows, batch_notes(fit.batch.survey, names)
+
+
+def _follow(steps: Iterable[Step], advance: Advance) -> None:
+    for step in steps:
+        if step.total:
+            advance(step.stage, step.done, step.total)
 
 
 def _results(
-    classifier: Classifier, entries: list[Entry], include_base: bool, inputs: Inputs
-) -> Iterator[Result]:
+    classifier: Classifier,
+    entries: list[Entry],
+    sources: list[Path],
+    include_base: bool,
+    inputs: Inputs,
+) -> tuple[list[Result], list[str]]:
+    """And what there is to say about the batch."""
     from core.data.entry import with_series_joined
-    from core.prediction import Prediction
-    from core.projects.results import Result
+    from core.projects.rows import Result
+    from core.surveying.survey import Member, survey_of
 
     by_slice = classifier.fitted.judges_slices
     entries = with_series_joined(entries) if by_slice else entries
     described = inputs.describe(classifier, entries, 1, whole_stacks=not by_slice)
-    answers = zip(entries, classifier.answers(described), strict=True)
-    for done, (entry, answer) in enumerate(answers, 1):
-        if isinstance(answer, Prediction):
-            with_base = str(classifier.predict_with_base([entry])[0]) if include_base else None
-            yield Result(entry.name, answer, frames=answer.frames, label_with_base=with_base)
+    folders = [source for source in sources if source.is_dir()]
+    members, with_base = list[Member](), list[str | None]()
+    for done, (entry, judged) in enumerate(
+        zip(entries, classifier.judge(described), strict=True), 1
+    ):
+        if isinstance(judged, UnreadableError):
+            report_skipped(UnreadableError(entry.name, judged.cause))
         else:
-            report_skipped(UnreadableError(entry.name, answer.cause))
+            source = next((f for f in folders if entry.path.is_relative_to(f)), None)
+            members.append(Member(judged, entry.name, source))
+            with_base.append(
+                str(classifier.predict_with_base([entry])[0]) if include_base else None
+            )
         inputs.advance("Classifying", done, len(entries))
+    survey, names = survey_of(classifier.fitted, members), [member.name for member in members]
+    results = [
+        Result(name, answer, frames=answer.frames, label_with_base=label)
+        for name, answer, label in zip(names, survey.predictions, with_base, strict=True)
+    ]
+    return results, batch_notes(survey, names)
 
 
 def _counted(results: Iterable[Result], outcomes: Counter[Any]) -> Iterator[Result]:

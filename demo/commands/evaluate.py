@@ -152,7 +152,7 @@ def _load(
 
     with inputs.labelled(source) as found:
         entries = at_most(random.Random(seed).sample(found, len(found)), per_class)
-        classes = ordered_classes([entry.label for entry in entries])
+        classes = ordered_classes([entry.label for entry in entries], fewest=2)
         views = views_for(episode[0] * (episode[1] or len(classes))) if episode else 1
         return classifier.labelled(*inputs.describe_labelled(classifier, entries, views))
 

@@ -32,8 +32,8 @@ class Inputs:
 
     @contextmanager
     def unlabelled(self, sources: Iterable[Path]) -> Iterator[list[Entry]]:
-        encoding = self._choices.get("encoding")
-        with open_collection(*sources, labelled=False, encoding=encoding) as collection:
+        own = {name: self._choices.get(name) for name in ("encoding", "patient_pattern")}
+        with open_collection(*sources, labelled=False, **own) as collection:
             yield self._reported(collection)
 
     def describe(

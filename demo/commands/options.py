@@ -16,6 +16,12 @@ def _use_weights(folder: Path | None) -> None:
         os.environ["FEWSIGHT_WEIGHTS"] = str(folder)
 
 
+def _trust(text: str, *names: str) -> Any:
+    return Option(
+        *names, help=text, rich_help_panel="When to withhold an answer", show_default=False
+    )
+
+
 def _reading(text: str) -> Any:
     return Option(help=text, rich_help_panel=_READING)
 
@@ -52,3 +58,11 @@ Pages = Annotated[
 Window = Annotated[
     str | None, _reading("For CT: brain, subdural, 'soft tissue', liver, lung or bone.")
 ]
+SideMatters = Annotated[
+    bool | None, _trust("Whether left and right, or up and down, tell the classes apart.")
+]
+AcceptShortcut = Annotated[
+    bool, _trust("What marks a class at the picture's edge is real.", "--accept-shortcut")
+]
+MustNotMiss = Annotated[str | None, _trust("A class that no answer may rule out lightly.")]
+Sensitivity = Annotated[float | None, _trust("To aim for with that class: 0.95 unless given.")]

@@ -109,20 +109,31 @@ def confusion(check: SelfCheck) -> Chart:
     mistakes = check.confusion.sum(0) + check.confusion.sum(1) - 2 * check.confusion.diagonal()
     kept = np.sort(np.argsort(-mistakes, kind="stable")[:_MOST_CLASSES]).tolist()
     counts, names = check.confusion[np.ix_(kept, kept)], [check.per_class[c].label for c in kept]
+    # Mistakes are below zero, so that they are red and the diagonal stays quiet.
+    signs = 2 * np.eye(len(kept)) - 1
     cells = go.Heatmap(
-        z=(counts / check.confusion[kept].sum(1, keepdims=True).clip(1)).tolist(),
+        z=(signs * counts / check.confusion[kept].sum(1, keepdims=True).clip(1)).tolist(),
         text=[[count or "" for count in row] for row in counts.tolist()],
         customdata=[[f"cell {true} {taken}" for taken in kept] for true in kept],
         texttemplate="%{text}",
-        hovertemplate="%{z:.0%} of this class: click to see them<extra></extra>",
-        colorscale=[[0, _GRID], [0.001, "#cfe6e3"], [1, "#0b6b63"]],
-        colorbar={"tickformat": ".0%", "thickness": 12},
-        zmin=0,
+        hovertemplate="Click to see them<extra></extra>",
+        colorscale=[
+            [0, "#8f1226"],
+            [0.35, "#d9485c"],
+            [0.4995, "#f6a9b3"],
+            [0.5, _GRID],
+            [0.5005, "#e3edec"],
+            [1, "#a9d3ce"],
+        ],
+        showscale=False,
+        zmin=-1,
         zmax=1,
         xgap=2,
         ygap=2,
     )
-    title = "What is taken for what" + " (the most confused)" * (len(kept) < len(mistakes))
+    title = "What is taken for what: mistakes in red" + " (the most confused)" * (
+        len(kept) < len(mistakes)
+    )
     y = _named(names) | {"title": "Your label", "autorange": "reversed"}
     x, height = _named(names) | {"title": "Taken for"}, max(300, 160 + 28 * len(kept))
     summary = f"{check.confusion.trace()} of {check.confusion.sum()} are on the diagonal"
@@ -165,10 +176,15 @@ def roc_curve(roc: Roc) -> Chart:
             name="your threshold",
         ),
     ]
-    x = _PERCENT | {"title": "False alarms (1 − specificity)", "range": [-0.04, 1]}
-    y = _PERCENT | {"title": "Cases found (sensitivity)"}
-    figure = _figure(traces, x, y, height=340, **_LEGEND)
-    return Chart(f"ROC curve: area {roc.area:.2f}", figure.to_json(), "Sensitivity by false alarms")
+    side = _PERCENT | {"range": [-0.04, 1.04], "constrain": "domain", "dtick": 0.25}
+    x = side | {"title": "False alarms (1 − specificity)"}
+    y = side | {"title": "Cases found (sensitivity)", "scaleanchor": "x"}
+    figure, (low, high) = _figure(traces, x, y, height=400, **_LEGEND), roc.area_interval
+    return Chart(
+        f"ROC curve: area {roc.area:.2f} ({low:.2f} to {high:.2f})",
+        figure.to_json(),
+        "Sensitivity by false alarms",
+    )
 
 
 def image_map(places: np.ndarray, points: Sequence[Point]) -> Chart:

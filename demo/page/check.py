@@ -5,37 +5,23 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from core.assess.roc import roc
 from core.assess.self_check import SelfCheck
 from core.errors import FewsightError
 from core.progress import Step
-from core.projects.records import Mark
 from core.projects.results import Fit
-from core.volumes.names import all_clear_class
 from demo.page import charts
 from demo.page.cases import Cases, found_cases
+from demo.page.doubts import Doubts, doubts
 from demo.page.parts import Chart, Name, NotReady, Thumb
 from demo.page.reading import ReadingCard, card
 from demo.page.scene import Scene
 from demo.page.scores import Score, score
+from demo.page.screening import MustNotMiss, Screening, must_not_miss, screening
 from demo.page.studies import Finding, Study
 from demo.work.jobs import Steps
 
 _MOST_THUMBS = 60
-
-
-@dataclass(frozen=True)
-class Screening:
-    classes: tuple[str, ...]
-    positive: str
-    threshold: float
-    prevalence: float
-    sensitivity: float
-    specificity: float
-    values: tuple[float | None, float | None]  # how often a positive call is right, and a negative
-    at_worst: tuple[float | None, float | None]
-    cases: int
-    chart: Chart
+_SIDES = {True: "yes", False: "no", None: ""}
 
 
 @dataclass(frozen=True)
@@ -47,9 +33,9 @@ class Evidence:
     matrix: Chart | None
     cells: tuple[tuple[tuple[int, int], Name, Name], ...]  # the commonest mistakes
     cell: tuple[str, str, tuple[Thumb, ...]] | None
-    suspects: tuple[Thumb, ...]
-    duplicates: tuple[tuple[Thumb, ...], ...]
-    duplicate_count: int
+    one_class_test: str  # its verdict, since it gives no accuracy
+    doubts: Doubts
+    must_not_miss: MustNotMiss | None
     screening: Screening | None
 
 
@@ -67,8 +53,7 @@ class Check:
     growth: Finding[Chart]
     models: Finding[tuple[Compared, ...]] | None
     can_compare: bool
-    copies: tuple[Thumb, ...]
-    copy_count: int
+    side_matters: str | None  # yes, no or ""; None where it can't be changed
     tests: int
     untaught_tests: int
     reading: ReadingCard | None  # of the latest tests
@@ -79,11 +64,6 @@ class Check:
 def check(scene: Scene) -> Check:
     found = {study.name: scene.studies.finding(study) for study in studies(scene)}
     contents = scene.contents
-    copies = [
-        r.mark
-        for r in scene.results.values()
-        if r.mark and not r.mark.label and r.prediction and r.prediction.is_example
-    ]
     taught = (
         set(scene.names)
         if contents.settings.classifier
@@ -96,8 +76,7 @@ def check(scene: Scene) -> Check:
         found.get("growth", Finding()),
         found.get("models"),
         not contents.settings.classifier,
-        tuple(map(scene.thumb, copies[:18])),
-        len(copies),
+        None if contents.settings.classifier else _SIDES[contents.settings.side_matters],
         tests.total(),
         tests[False],
         card(scene, reading) if (reading := scene.opened.readings.get("test")) and tests else None,
@@ -112,7 +91,7 @@ def studies(scene: Scene) -> list[Study[Any]]:
     if fit or scene.updating:
         choices = view.cell, view.positive, view.threshold, view.prevalence
         compute = (lambda: _evidence(scene, fit)) if fit else None
-        wanted.append(Study("evidence", None, (fit, contents, choices), compute))
+        wanted.append(Study("evidence", None, (fit, fit and fit.batch, contents, choices), compute))
     if contents.images:  # also when fitting has failed, as it does if the pattern is unusable
         wanted.append(Study("cases", None, (fit, contents), lambda: found_cases(scene)))
     if (fit or scene.updating) and not contents.settings.classifier:
@@ -133,7 +112,6 @@ def _evidence(scene: Scene, fit: Fit) -> Steps[Evidence]:
     if marks and view.cell and all(0 <= column < len(names) for column in view.cell):
         rows = best.images_in(*view.cell)[:_MOST_THUMBS]
         cell = names[view.cell[0]], names[view.cell[1]], tuple(scene.thumb(marks[r]) for r in rows)
-    pairs = own.duplicates if fit.examples else ()
     return Evidence(
         score(best),
         own.accuracy if best is not own else None,
@@ -146,45 +124,16 @@ def _evidence(scene: Scene, fit: Fit) -> Steps[Evidence]:
             if marks
         ),
         cell,
-        _suspects(scene, own, fit.examples),
-        tuple(tuple(scene.thumb(fit.examples[row], True) for row in pair) for pair in pairs[:6]),
-        len(pairs),
-        _screening(scene, best, names) if best.accuracy is not None and len(names) == 2 else None,
+        test.summary if test and test.accuracy is None and test.tested.any() else "",
+        doubts(scene, fit),
+        must_not_miss(scene, fit, test),
+        screening(scene, best, names) if best.accuracy is not None and len(names) == 2 else None,
     )
 
 
 def _mistakes(check: SelfCheck) -> list[tuple[int, int]]:
     cells = zip(*(axis.tolist() for axis in check.confusion.nonzero()), strict=True)
     return sorted((c for c in cells if c[0] != c[1]), key=lambda cell: -check.confusion[cell])[:4]
-
-
-def _suspects(scene: Scene, own: SelfCheck, examples: list[Mark]) -> tuple[Thumb, ...]:
-    return tuple(
-        scene.thumb(
-            examples[row], True, f"or {own.per_class[own.probabilities[row].argmax()].label}?"
-        )
-        for row in (own.suspects[:12] if examples else ())
-    )
-
-
-def _screening(scene: Scene, best: SelfCheck, names: list[str]) -> Screening:
-    view = scene.view
-    sought = names[0] if all_clear_class(names) == names[1] else names[1]
-    positive = view.positive if view.positive in names else sought
-    curve = roc(best, names.index(positive), view.threshold, view.prevalence / 100)
-    cases = len(set(best.cases[best.tested]))
-    return Screening(
-        tuple(names),
-        positive,
-        view.threshold,
-        view.prevalence,
-        curve.sensitivity,
-        curve.specificity,
-        (curve.positive_value, curve.negative_value),
-        curve.at_worst,
-        cases,
-        charts.roc_curve(curve),
-    )
 
 
 def _growth(fit: Fit) -> Chart | None:

@@ -94,7 +94,7 @@ def studies(scene: Scene) -> list[Study[Any]]:
         Study(
             "explain",
             (mark.id, sample.content_id, frame),
-            (fit, sample, choices),
+            (fit, sample, choices, scene.batch_doubt(mark)),
             (lambda: _explained(scene, fit, mark, sample, frame)) if fit else None,
         )
     ]
@@ -127,7 +127,7 @@ def _explained(scene: Scene, fit: Fit, mark: Mark, sample: Sample, frame: int) -
     streams = why.stream_cams if len(why.stream_cams) > 1 else {}
     nearest = [neighbour.index for neighbour in answer.neighbours]
     return Explained(
-        scene.answer(answer),
+        scene.answer(answer.doubted(scene.batch_doubt(mark))),
         tuple(classes),
         str(target),
         "" if rival is None else str(rival),

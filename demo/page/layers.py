@@ -111,10 +111,10 @@ def studies(scene: Scene) -> list[Study[Any]]:
     ]
     if scene.contents.settings.classifier:
         return of_the_image
+    of_classes = [study("worth", None, None, _worth), study("words", None, view.word_class, _words)]
     return [
         *of_the_image,
-        study("worth", None, None, _worth),
-        study("words", None, view.word_class, _words),
+        *(of_classes if fit is None or _can_be_studied(fit) else ()),
         study("map", None, (scene.contents, scene.updating), _map, ready=not scene.updating),
     ]
 
@@ -149,6 +149,10 @@ def _overview(scene: Scene, fit: Fit, sample: Sample, frame: int) -> Overview:
     return Overview(hang(image), tuple(pictures), rebuilt)
 
 
+def _can_be_studied(fit: Fit) -> bool:
+    return bool(fit.examples) and len(fit.classifier.fitted.classes) > 1
+
+
 def _layer_study(scene: Scene, fit: Fit) -> Steps[LayerStudy]:
     from core.explain.layer_study import LayerStudy, warm_up
 
@@ -164,7 +168,7 @@ def _inside(scene: Scene, fit: Fit, sample: Sample, frame: int) -> Steps[Inside]
     names, seen = fit.classifier.encoder.layers, _activations(scene, fit, sample, frame)
     layer = scene.view.layer if scene.view.layer in names else _depths(fit)["Middle"]
     image, hang, channels = resize(sample.frames[frame], *sample.canvas), scene.hang, []
-    if fit.examples:
+    if _can_be_studied(fit):
         study = yield from _layer_study(scene, fit)
         for channel in study.channels(layer):
             patches = (spot_picture(study.samples[s.example], s, zoom=True) for s in channel.spots)

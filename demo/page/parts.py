@@ -73,6 +73,7 @@ class Answer:
     bars: tuple[Bar, ...]
     neighbours: tuple[Thumb, ...]
     is_example: bool
+    doubt: str  # why it is unsure, unless that is just low confidence
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Drawing pictures: heatmaps, rings and boxes over images."""
 
 import base64
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from core.explain.matches import Spot
 
 _SCREEN_SIDE = 512
-_MARK = (0, 229, 255)
+_MARK, _ALARM = (0, 229, 255), (255, 40, 60)
 
 
 def sized(sample: Sample, side: int = _SCREEN_SIDE) -> Sample:
@@ -59,6 +60,24 @@ def marked(
     if spot:
         cv2.circle(image, point(*spot), max(height, width) // 13, _MARK, 2, cv2.LINE_AA)
     return image
+
+
+def cue_picture(
+    image: np.ndarray, spots: Sequence[tuple[float, ...]], box: tuple[float, ...]
+) -> np.ndarray:
+    """The spots under one outline, and the box that leaves them out."""
+    scale = 320 / max(image.shape[:2])
+    height, width = (max(8, round(scale * side)) for side in image.shape[:2])
+    picture, covered = (
+        marked(resize(image, height, width), box, None),
+        np.zeros((height, width), np.uint8),
+    )
+    for left, top, right, bottom in np.round(
+        np.array(spots) * [width, height, width, height]
+    ).astype(int):
+        covered[top:bottom, left:right] = 1
+    outlines = cv2.findContours(covered, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
+    return cv2.drawContours(picture, outlines, -1, _ALARM, 3)
 
 
 def spot_picture(sample: Sample, spot: "Spot", zoom: bool = False) -> np.ndarray:

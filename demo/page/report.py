@@ -12,13 +12,16 @@ from core.errors import UnreadableError
 from core.prediction import slice_ranges
 from core.progress import Step
 from core.projects.contents import Contents
+from core.projects.file_cues import file_cues
 from core.projects.records import Mark
-from core.projects.results import Fit, Result, doubtful_first
+from core.projects.results import Fit
+from core.projects.rows import Result, doubtful_first
 from demo.page.gallery import thumbnail
 from demo.page.parts import confidence
 from demo.page.pictures import embedded, overlay, sized
 from demo.page.rendering import STATIC, render
 from demo.page.scores import Score, score
+from demo.wording import REASONS, batch_warnings, net_words
 from demo.work.jobs import Steps
 from demo.work.open_project import OpenProject
 
@@ -41,6 +44,8 @@ class Report:
     today: date
     style: str
     model: str
+    warnings: tuple[str, ...]
+    safety_net: str
     scores: tuple[Score, ...]
     examples: tuple[tuple[str, tuple[tuple[str, str], ...]], ...]  # by class: pictures and names
     counts: tuple[tuple[str, int], ...]
@@ -84,6 +89,8 @@ def write_report(
         date.today(),
         (STATIC / "report.css").read_text("utf-8"),
         f"{Path(classifier.model).name} ({classifier.encoder.fingerprint}), with the {head} head",
+        _warnings(contents, fit),
+        net_words(classifier.fitted, test),
         tuple(score(check) for check in (classifier.self_check(), test) if check),
         tuple((label, tuple(own)) for label, own in sorted(examples.items())),
         tuple(Counter(str(row.outcome) for row in rows).most_common()),
@@ -93,10 +100,17 @@ def write_report(
         draft.write_text(render("report", report), "utf-8")
 
 
+def _warnings(contents: Contents, fit: Fit) -> tuple[str, ...]:
+    own = fit.classifier.self_check().warnings.values()
+    batch = batch_warnings(fit.batch.survey) if fit.batch else []
+    return *own, *batch, *file_cues(contents, fit.examples)
+
+
 def _said(row: Result) -> tuple[str, str]:
     if (answer := row.prediction) is None:
         return "", ""
     kind, share = answer.settled().kind, confidence(answer.confidence)
     words = {"class": f", {share}", "unsure": f" ({share} {answer.label})", "unfamiliar": ""}[kind]
     where = f", slices {slice_ranges(answer.slices)}" if answer.slices else ""
-    return answer.outcome + words + where, kind
+    why = f": {REASONS[answer.reason][0]}" if kind == "unsure" and answer.reason in REASONS else ""
+    return answer.outcome + words + where + why, kind

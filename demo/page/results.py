@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from core.data.names import reading_order
 from core.prediction import Outcome
-from core.projects.results import Result, doubtful_first
+from core.projects.rows import Result, doubtful_first
+from demo.page.batch import Adapting, BatchNotes, adapting, batch_notes
 from demo.page.parts import Name, Pager, Thumb, Verdict
 from demo.page.scene import Scene
-from demo.page.view import View
+from demo.page.view import SUGGESTED, View
 
 _TILES_PER_PAGE, _REVIEWS_PER_PAGE = 60, 12
 _MOST_BUTTONS = 4  # with more classes, a row offers the model's guess and a list
@@ -48,6 +49,9 @@ class Results:
     state: str  # no examples, failed, stopped, updating or ready
     note: str  # the failure, or the self-check's verdict
     waiting: int
+    tone: str  # of the verdict
+    notes: BatchNotes | None  # none during a review, whose rows must stay where they are
+    adapting: Adapting | None
 
 
 def results(scene: Scene) -> Results | None:
@@ -58,7 +62,7 @@ def results(scene: Scene) -> Results | None:
     keys = [*(f"class:{text}" for text in scene.names), *counts]
     keys = [key for key in dict.fromkeys(keys) if counts[key]]
     keys.sort(key=lambda key: list(_OTHER_OUTCOMES).index(key) if key in _OTHER_OUTCOMES else -1)
-    if view.outcome and view.outcome not in keys and _filter(scene):
+    if view.outcome and view.outcome not in (*keys, SUGGESTED) and _filter(scene):
         keys.append(view.outcome)
     return Results(
         len(scene.results),
@@ -71,6 +75,9 @@ def results(scene: Scene) -> Results | None:
         len(scene.names) > _MOST_BUTTONS,
         *_state(scene),
         counts["waiting"],
+        fit.classifier.self_check().tone if (fit := scene.opened.results.last_fit) else "",
+        None if view.reviewing else batch_notes(scene),
+        adapting(scene) if view.outcome == SUGGESTED else None,
     )
 
 
@@ -139,7 +146,11 @@ def _counts(scene: Scene) -> Counter[str]:
 def _filter(scene: Scene) -> str:
     """A chip whose class has gone filters nothing."""
     key = scene.view.outcome
-    return key if key in _OTHER_OUTCOMES or key.removeprefix("class:") in scene.names else ""
+    return (
+        key
+        if key in (*_OTHER_OUTCOMES, SUGGESTED) or key.removeprefix("class:") in scene.names
+        else ""
+    )
 
 
 def _chip(scene: Scene, key: str, count: int) -> Chip:

@@ -7,9 +7,9 @@ import numpy as np
 
 from core.data.decoded import CLIP_FRAMES
 from core.data.sample import Sample
-from core.prediction import Prediction, slice_ranges
+from core.prediction import BATCH_REASONS, Prediction, Reason, slice_ranges
 from core.projects.records import Mark
-from core.projects.results import Result
+from core.projects.rows import Result
 from demo.page import gallery
 from demo.page.names import telling_starts
 from demo.page.parts import (
@@ -26,6 +26,7 @@ from demo.page.parts import (
 )
 from demo.page.pictures import sized
 from demo.page.visit import Visit
+from demo.wording import REASONS
 
 _STRIP, _BARS = 14, 6
 
@@ -100,6 +101,8 @@ class Scene:
         outcome, note = answer.settled(), "also an example" * answer.is_example
         if answer.slices:
             note = f"slice{'s' * (len(answer.slices) > 1)} {slice_ranges(answer.slices)}"
+        elif answer.reason in REASONS and not answer.unfamiliar:
+            note = REASONS[answer.reason][0]
         if outcome.kind == "unfamiliar":
             return Verdict(outcome.kind, str(outcome), note=note)
         words = "" if outcome.kind == "class" else str(outcome)
@@ -110,7 +113,13 @@ class Scene:
     def answer(self, answer: Prediction) -> Answer:
         likeliest = sorted(answer.probabilities.items(), key=lambda pair: -pair[1])[:_BARS]
         bars = () if answer.unfamiliar else tuple(Bar(self.name(c), p) for c, p in likeliest)
-        return Answer(self.said(answer), bars, self.neighbours(answer), answer.is_example)
+        doubt = REASONS[answer.reason][1] if answer.reason in REASONS else ""
+        return Answer(self.said(answer), bars, self.neighbours(answer), answer.is_example, doubt)
+
+    def batch_doubt(self, mark: Mark) -> Reason:
+        """What an answer for this mark alone would lack."""
+        answer = self.fit.answers.get(self.contents.window_of(mark)) if self.fit else None
+        return answer.reason if answer and not mark.label and answer.reason in BATCH_REASONS else ""
 
     def neighbours(self, answer: Prediction) -> tuple[Thumb, ...]:
         examples = self.fit.examples if self.fit else []

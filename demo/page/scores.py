@@ -15,7 +15,8 @@ _ORIGINS = {
 
 @dataclass(frozen=True)
 class Score:
-    verdict: str
+    summary: str
+    tone: str
     accuracy: float | None
     interval: tuple[float, float] | None
     chance: float
@@ -34,7 +35,8 @@ def score(check: SelfCheck) -> Score:
     if reviewed := check.origins.count("reviewed"):
         words += f" Left out: {counted(reviewed, 'label')} {_ORIGINS['reviewed']}."
     return Score(
-        check.verdict,
+        check.summary,
+        check.tone,
         check.accuracy,
         check.interval,
         check.chance,

@@ -6,6 +6,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 Tab = Literal["classify", "explain", "layers", "check"]
 
+SUGGESTED = "suggested"  # in place of an outcome: only the rows of `review_order`
+
 
 class View(BaseModel):
     """Choices that change what is shown, and never a result."""
@@ -49,6 +51,8 @@ class View(BaseModel):
             voided |= {"frame": None, "target": "", "rival": "", "spot": None}
         if choices.keys() & {"order", "outcome", "reviewing"}:
             voided |= {"result_page": 0, "review_order": ()}
+            if self.outcome == SUGGESTED:
+                voided["outcome"] = ""
         if "class_filter" in choices:
             voided["class_page"] = 0
         if choices.keys() & {"selected", "frame", "target", "rival", "sharp"}:

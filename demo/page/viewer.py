@@ -123,7 +123,7 @@ def studies(scene: Scene) -> list[Study[Any]]:
     mark, fit = _viewed(scene), scene.fit
     if mark is None or scene.is_damaged(mark) or not (fit or scene.updating):
         return []
-    sample, frame = scene.on_show(mark)
+    (sample, frame), doubt = scene.on_show(mark), scene.batch_doubt(mark)
 
     def why(fit: Fit) -> Why:
         classifier = fit.classifier
@@ -131,10 +131,10 @@ def studies(scene: Scene) -> list[Study[Any]]:
         if classifier.fitted.scorer_with_base:
             with_base = str(classifier.predict_with_base([sample])[0])
         heatmap = scene.hang(overlay(maps.image, maps.sharp_cam), "jpeg")
-        answer = scene.answer(classifier.classify([sample])[0])
+        answer = scene.answer(classifier.classify([sample])[0].doubted(doubt))
         return Why(answer, heatmap, scene.name(maps.target), with_base)
 
-    return [Study("viewer", (sample, frame), fit, (lambda: why(fit)) if fit else None)]
+    return [Study("viewer", (sample, frame), (fit, doubt), (lambda: why(fit)) if fit else None)]
 
 
 def _viewed(scene: Scene) -> Mark | None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import gradio as gr
 from gradio import FileData
 
+from core.cautions import USUAL_SENSITIVITY
 from core.data.entry import Entry
 from core.errors import FewsightError, InputError, UnreadableError
 from core.prediction import Prediction
@@ -34,7 +35,7 @@ def add_endpoints(options: ServerOptions, transfers: Transfers) -> None:
     def entries(files: Any, argument: str) -> list[Entry]:
         return [entry(file, argument) for file in _listed(files, argument)]
 
-    def fitted(examples: Any, labels: Any, model: Any) -> "Classifier":
+    def fitted(examples: Any, labels: Any, model: Any, **own: Any) -> "Classifier":
         if not (isinstance(model, str) and model in options.models):
             raise InputError(
                 f"`model`: this server offers these models: {', '.join(options.models)}."
@@ -46,18 +47,32 @@ def add_endpoints(options: ServerOptions, transfers: Transfers) -> None:
         import_engine(options.device)
         from core.classifier import Classifier
 
-        return Classifier(model, options.device, words=options.words).fit(taught, labels)
+        return Classifier(model, options.device, words=options.words, **own).fit(taught, labels)
 
     def classify(
         examples: list[FileData],
         labels: list[Label],
         images: list[FileData],
         model: str = "default",
+        side_matters: bool | None = None,
+        accept_shortcut: bool = False,
+        must_not_miss: Label | None = None,
+        sensitivity: float = USUAL_SENSITIVITY,
     ) -> list[dict[str, Any]]:
         """Label each image from the labelled examples. An unreadable image gets an `error`."""
         with _errors_shown():
             asked = entries(images, "images")
-            answers = fitted(examples, labels, model).stream(asked)
+            for name, value in {
+                "side_matters": side_matters,
+                "accept_shortcut": accept_shortcut,
+            }.items():
+                if not isinstance(value, bool | None):
+                    raise InputError(f"`{name}` is true or false.")
+            classifier = fitted(examples, labels, model, side_matters=side_matters)
+            classes = classifier.fitted.classes
+            classifier.must_not_miss = _class_meant(must_not_miss, classes, "must_not_miss")
+            classifier.accept_shortcut, classifier.sensitivity = accept_shortcut, sensitivity
+            answers = _surveyed(classifier, asked)
             return [{"file": e.name} | _fields(a) for e, a in zip(asked, answers, strict=True)]
 
     def explain(
@@ -89,6 +104,15 @@ def add_endpoints(options: ServerOptions, transfers: Transfers) -> None:
 
     for endpoint in (classify, explain):
         gr.api(endpoint, api_name=endpoint.__name__, concurrency_limit=2, concurrency_id="api")
+
+
+def _surveyed(classifier: "Classifier", asked: list[Entry]) -> list[Prediction | UnreadableError]:
+    from core.surveying.survey import Member, survey_of
+
+    found = list(classifier.judge_images(asked))
+    members = [Member(one) for one in found if not isinstance(one, UnreadableError)]
+    answers = iter(survey_of(classifier.fitted, members).predictions)
+    return [one if isinstance(one, UnreadableError) else next(answers) for one in found]
 
 
 def _listed(values: Any, argument: str) -> list[Any]:

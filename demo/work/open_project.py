@@ -9,7 +9,8 @@ from typing import Literal
 from core.errors import InputError, UnreadableError
 from core.progress import Step
 from core.projects.contents import Contents
-from core.projects.results import Fit, ProjectResults, Result
+from core.projects.results import Fit, ProjectResults
+from core.projects.rows import Result
 from core.projects.store import Project
 from demo.options import ServerOptions
 from demo.work.engine import import_engine
@@ -126,7 +127,7 @@ class OpenProject:
             if ready and not importing and contents is self.project.contents:
                 if fit and not self.failure:
                     return contents, fit, [row for row in rows if row.outcome]
-                raise InputError(self.failure or "Add examples of at least two classes first.")
+                raise InputError(self.failure or "Add some examples first.")
             yield IDLE
 
     def close(self) -> None:

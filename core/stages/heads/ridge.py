@@ -10,7 +10,7 @@ from core.stages.heads.base import Head, LinearScores
 from core.stages.scaling import Scaling
 from core.stages.support import SupportSet, class_means
 
-_PENALTY = 0.5
+_PENALTY = 0.15
 _PENALTY_WITHOUT_VIEWS = 0.2
 _VIEW_GAIN = 4.0  # exaggerates what the views change, so that the head learns to ignore it
 
@@ -19,7 +19,7 @@ class RidgeHead(Head):
     """docs/methods.md derives the bias."""
 
     def scaling(self, support: SupportSet) -> Scaling:
-        return Scaling.of(support, whiten=True)
+        return Scaling.of(support, whiten=True).emphasising(support)
 
     def fit(self, support: SupportSet, base: BaseSet | None) -> LinearScores:
         rows, labels, classes = support.descriptors, support.labels, len(support.names)
@@ -42,7 +42,7 @@ class RidgeHead(Head):
         noise = (labels.bincount(scatter) + pooled) / support.counts  # its own, shrunk to pooled
         share = 0.5 + 0.45 / views  # views teach the head to ignore some of that noise
         inflation = share * noise[:, None] * dual
-        temperature = 0.7 + 7 * math.log(classes)  # scores shrink as classes are added
+        temperature = 0.6 + 6 * math.log(classes)  # scores shrink as classes are added
         return LinearScores(weights, inflation.mean(0) - centre @ weights, temperature)
 
 

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from core.data.names import counted
 from core.errors import InputError
+from core.prediction import Prediction
 from core.projects import edits
 from core.projects.records import Role
 from core.registry import HEADS
@@ -45,9 +46,8 @@ def remove_class(visit: Visit, class_id: str) -> None:
 
 def set_label(visit: Visit, class_id: str, mark: str = "") -> None:
     """For one mark, or else for those that are ticked; as are the next two."""
-    scene, marks = Scene(visit), _meant(visit, mark)
-    seen = {id: row.prediction for id in marks if (row := scene.results.get(id)) and row.prediction}
-    edits.set_label(scene.project, marks, class_id, seen)
+    marks = _meant(visit, mark)
+    edits.set_label(visit.opened.project, marks, class_id, _seen(visit, marks))
 
 
 def stop_teaching(visit: Visit, mark: str = "") -> None:
@@ -96,8 +96,43 @@ def configure(
     edits.change_settings(visit.opened.project, **{name: value.strip() or None}, **reset)
 
 
+def make_class(visit: Visit, marks: list[str]) -> None:
+    name = edits.make_class(project := visit.opened.project, marks, _seen(visit, marks))
+    visit.view = visit.view.choosing(class_filter="", class_page=len(project.contents.classes))
+    visit.opened.tell(f"They are now “{name}”. Give that class a name, and remove any that stray.")
+
+
+def set_side(visit: Visit, value: Literal["yes", "no", ""]) -> None:
+    edits.change_settings(visit.opened.project, side_matters=value == "yes" if value else None)
+
+
+def accept_shortcut(visit: Visit, class_id: str | None) -> None:
+    edits.change_settings(visit.opened.project, accepted_shortcut=class_id)
+
+
+def box_all(visit: Visit, box: tuple[float, float, float, float]) -> None:
+    edits.box_all(visit.opened.project, box)
+    visit.opened.tell("Every image is now cropped to that box, later ones too. Undo takes it back.")
+
+
+def must_not_miss(visit: Visit, value: str) -> None:
+    edits.change_settings(visit.opened.project, must_not_miss=value or None)
+
+
+def set_sensitivity(visit: Visit, value: float) -> None:
+    """In percent."""
+    if not 50 <= value <= 99.9:
+        raise InputError("The sensitivity to aim for runs from 50 to 99.9 in 100.")
+    edits.change_settings(visit.opened.project, sensitivity=round(value / 100, 5))
+
+
 def discard_damaged(visit: Visit) -> None:
     edits.discard_damaged(visit.opened.project)
+
+
+def _seen(visit: Visit, marks: list[str]) -> dict[str, Prediction]:
+    rows = Scene(visit).results
+    return {id: row.prediction for id in marks if (row := rows.get(id)) and row.prediction}
 
 
 def _meant(visit: Visit, mark: str) -> list[str]:
@@ -109,5 +144,6 @@ def _meant(visit: Visit, mark: str) -> list[str]:
 
 ACTIONS = (
     undo, redo, add_class, rename_class, remove_class, set_label, stop_teaching, remove, add_slice,
-    clear, set_region, configure, discard_damaged,
+    clear, set_region, configure, make_class, set_side, accept_shortcut, box_all, must_not_miss,
+    set_sensitivity, discard_damaged,
 )  # fmt: skip

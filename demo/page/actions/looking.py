@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from demo.page import results, viewer
 from demo.page.scene import Scene
+from demo.page.view import SUGGESTED
 from demo.page.visit import Visit
 
 
@@ -39,10 +40,18 @@ def pick(visit: Visit, marks: list[str] | Literal["results", "all"], value: bool
     visit.view = visit.view.choosing(picked=[*others, *(picked if value else ())])
 
 
+def review_suggested(visit: Visit, marks: list[str]) -> None:
+    visit.view = visit.view.choosing(reviewing=True, outcome=SUGGESTED, review_order=marks)
+
+
+def review_class(visit: Visit, name: str) -> None:
+    visit.view = visit.view.choosing(reviewing=True, outcome=f"class:{name}")
+
+
 def dismiss(visit: Visit, notice: float | Literal["reading"] = 0) -> None:
     visit.opened.notices = [n for n in visit.opened.notices if n.time != notice]
     if notice == "reading":
         visit.opened.readings.pop("example", None)
 
 
-ACTIONS = show, view, step, step_frame, pick, dismiss
+ACTIONS = show, view, step, step_frame, pick, review_suggested, review_class, dismiss

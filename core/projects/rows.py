@@ -1,0 +1,50 @@
+"""The rows of a table of results, and the order in which to review them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from core.prediction import Outcome, Prediction
+from core.projects.contents import Contents
+from core.projects.records import Mark
+
+
+@dataclass(frozen=True)
+class Result:
+    """One row of the results."""
+
+    name: str
+    prediction: Prediction | None  # for a labelled query, what the model said beforehand
+    person_label: str | None = None
+    frames: int = 1
+    mark: Mark | None = None
+    label_with_base: str | None = None
+    urgency: float = 0  # above 0 for what should be reviewed before the merely doubtful
+
+    @property
+    def outcome(self) -> Outcome | None:
+        """The final answer: a person's label outranks the model's."""
+        if self.person_label is not None:
+            return Outcome("class", self.person_label)
+        return self.prediction.settled() if self.prediction else None
+
+
+def doubtful_first(results: Iterable[Result]) -> list[Result]:
+    """The urgent, the unfamiliar, the unsure, the rest by confidence, and the labelled last."""
+
+    def rank(result: Result) -> tuple[float, ...]:
+        answer = result.prediction
+        doubt = (not answer.unfamiliar, not answer.unsure, answer.confidence) if answer else (2,)
+        return result.person_label is not None, -result.urgency, *doubt
+
+    return sorted(results, key=rank)
+
+
+def said_before(contents: Contents, mark: Mark) -> Prediction | None:
+    """It follows a class's new name, but not a merge: the model never said the other class."""
+    if not (said := mark.label and mark.label.model_said):
+        return None
+    label = category.name if (category := contents.classes.get(said.class_id)) else said.label
+    taught = not contents.is_final_answer(mark)
+    return Prediction(
+        label, said.confidence, {}, (), said.unsure, said.unfamiliar, taught, reason=said.reason
+    )

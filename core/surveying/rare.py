@@ -1,0 +1,35 @@
+"""How many of a rare class's calls are likely to be real. The head takes classes to be even."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+_FEWEST_IN_BATCH = 40
+_RARE_BELOW = 0.35  # of an even share
+_TRUSTED_FROM = 0.8  # of the calls
+
+
+@dataclass(frozen=True)
+class RareCalls:
+    images: list[int]  # that were confidently given the class, the likeliest first
+    likely_real: float
+
+
+def rare_calls(probabilities: np.ndarray, calls: np.ndarray) -> dict[int, RareCalls]:
+    """By column. `calls` has each image's confident column, or -1.
+
+    The shares come from Saerens et al.'s EM, with one image of each class as a prior.
+    """
+    count, classes = probabilities.shape
+    if count < max(_FEWEST_IN_BATCH, 5 * classes) or classes == 1:
+        return {}
+    shares = np.full(classes, 1 / classes)
+    for _ in range(50):
+        shares = (shares * ((1 / (probabilities @ shares)) @ probabilities) + 1) / (count + classes)
+    found = {}
+    for column in np.flatnonzero(shares < _RARE_BELOW / classes).tolist():
+        rows = np.flatnonzero(calls == column)
+        real = probabilities[rows, column] * shares[column] / (probabilities[rows] @ shares)
+        if real.sum() < _TRUSTED_FROM * len(rows):
+            found[column] = RareCalls(rows[np.argsort(-real)].tolist(), float(real.sum()))
+    return found

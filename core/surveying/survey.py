@@ -1,0 +1,180 @@
+"""A batch's answers, and what the batch as a whole says about them."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+import numpy as np
+
+from core.answering import Judged
+from core.data.names import name_key
+from core.fitted import Fitted
+from core.identity.cases import join
+from core.identity.copies import find_copies
+from core.prediction import Prediction, Reason
+from core.surveying.places import sketched
+from core.surveying.rare import RareCalls, rare_calls
+from core.surveying.source import Reference
+from core.surveying.suggestions import suggested
+from core.surveying.untaught import Untaught, find_untaught
+
+_FEWEST = 5  # images, to be compared with the examples
+_MOST_SUGGESTED = 24
+_SURE_ON_A_NEW_SOURCE = 0.9  # its few examples can't calibrate the confidence
+
+
+@dataclass(frozen=True)
+class Member:
+    """An image of a batch, and where it came from."""
+
+    judged: Judged
+    name: str = ""  # with its folders
+    delivery: Hashable = None  # shared by the images that were added together
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Images are given by their index in the batch."""
+
+    predictions: list[Prediction]
+    from_other_source: list[int]
+    from_adapted_source: list[int]  # another, but one that some of the examples come from
+    to_label: list[int]  # of the other source, to adapt to it
+    odd_cases: list[list[int]]  # single cases that differ, which keep their answers
+    untaught: list[list[int]]
+    rare: dict[Hashable, RareCalls]
+
+    @property
+    def other_source(self) -> bool:
+        return bool(self.from_other_source)
+
+
+def survey_of(fitted: Fitted, members: Sequence[Member]) -> Survey:
+    answers = [member.judged.prediction for member in members]
+    # An example's copy says nothing of where the rest come from.
+    rows = np.flatnonzero([not answer.is_example for answer in answers])
+    if len(rows) < _FEWEST or len(fitted.classes) == 1:
+        return Survey(answers, [], [], [], [], [], {})
+    batch = _Batch(fitted, [members[row] for row in rows])
+    odd = batch.odd_cases()
+    untaught = batch.untaught(odd)
+    other, adapted = batch.sources(untaught)
+    reasons: list[Reason] = [""] * len(rows)
+    for row in range(len(rows)):
+        if other[row]:
+            reasons[row] = "other source"
+        elif untaught.doubted[row] and not batch.answers[row].unsure:
+            reasons[row] = "untaught class"
+        elif adapted[row] and batch.confidence[row] < _SURE_ON_A_NEW_SOURCE:
+            reasons[row] = "new source"
+    groups = [kept for group in untaught.groups if (kept := [r for r in group if not other[r]])]
+    for row in (row for group in groups for row in group):
+        reasons[row] = "untaught class"
+    for row, reason in zip(rows.tolist(), reasons, strict=True):
+        answers[row] = answers[row].doubted(reason)
+    count = min(3 * len(fitted.classes), _MOST_SUGGESTED)
+    foreign = other if other.any() else adapted
+    doubt = None if other.any() else 1 - batch.confidence[foreign]
+    to_label = suggested(batch.places[foreign], count, batch.reference.places, doubt)
+    return Survey(
+        answers,
+        rows[other].tolist(),
+        rows[adapted].tolist(),
+        rows[foreign][to_label].tolist(),
+        [rows[own].tolist() for own in odd],
+        [rows[group].tolist() for group in groups],
+        _rare(fitted, answers, rows[~other]),
+    )
+
+
+def reference_of(fitted: Fitted) -> Reference:
+    places = sketched(fitted.neighbourhood.examples).astype(np.float32)
+    return Reference(places, fitted.check.labels, fitted.check.cases)
+
+
+class _Batch:
+    def __init__(self, fitted: Fitted, members: list[Member]) -> None:
+        judged = [member.judged for member in members]
+        self._members, self._class_names = members, {name_key(str(c)) for c in fitted.classes}
+        self.answers = [one.prediction for one in judged]
+        self.places = np.stack([one.place for one in judged])
+        self.confidence = np.array([answer.confidence for answer in self.answers])
+        self.unfamiliar = np.array([answer.unfamiliar for answer in self.answers])
+        copies = find_copies(np.stack([one.signature for one in judged]))
+        self.cases = np.array(join([one.case_ids for one in judged], copies))
+        self.reference = reference_of(fitted)
+
+    def odd_cases(self) -> list[np.ndarray]:
+        cases = _gathered([[case] for case in self.cases.tolist()])
+        return [own for own in cases if self._compare(own, len(cases)) == "other"]
+
+    def untaught(self, odd_cases: list[np.ndarray]) -> Untaught:
+        """Among the images that nothing else accounts for."""
+        counted = ~self.unfamiliar
+        for own in odd_cases:
+            counted[own] = False
+        rows, doubted = np.flatnonzero(counted), np.zeros(len(counted), bool)
+        found = find_untaught(
+            self.places[rows], self.confidence[rows], self.cases[rows], self.reference.places
+        )
+        doubted[rows] = found.doubted
+        return Untaught(doubted, [rows[group].tolist() for group in found.groups])
+
+    def sources(self, untaught: Untaught) -> tuple[np.ndarray, np.ndarray]:
+        """Masks of the images from another source, and from one that has been adapted to."""
+        aside = self.unfamiliar.copy()
+        for group in untaught.groups:
+            aside[group] = True
+        other, adapted = np.zeros((2, len(aside)), bool)
+        parts = sorted(self._parts(), key=len)
+        for part in parts:  # a folder is judged before what holds it, and then left out of that
+            if len(part := part[~(other | adapted)[part]]) < _FEWEST:
+                continue
+            rest = part[~aside[part]]
+            rest = rest if len(rest) >= max(_FEWEST, 0.4 * len(part)) else part
+            if len(set(self.cases[rest].tolist())) > 1:
+                likeness = self._compare(rest, len(parts))
+                other[part], adapted[part] = likeness == "other", likeness == "adapted"
+        return other, adapted
+
+    def _compare(self, rows: np.ndarray, trials: int) -> str:
+        return self.reference.compare(self.places[rows], self.cases[rows], trials)
+
+    def _parts(self) -> list[np.ndarray]:
+        """The batch, each delivery, and each folder that doesn't stand among class folders."""
+        folders = [PurePosixPath(member.name).parents for member in self._members]
+        every = {folder for own in folders for folder in own}
+        of_classes = {f.parent for f in every if name_key(f.name) in self._class_names}
+        return _gathered(
+            [
+                [
+                    "all",
+                    ("delivery", member.delivery),
+                    *(f for f in own if f.parent not in of_classes),
+                ]
+                for member, own in zip(self._members, folders, strict=True)
+            ]
+        )
+
+
+def _gathered(keys: Sequence[Sequence[Hashable]]) -> list[np.ndarray]:
+    """The rows that have each key, once for each such set that is large enough to judge."""
+    rows = defaultdict(list)
+    for row, own in enumerate(keys):
+        for key in own:
+            rows[key].append(row)
+    return [
+        np.array(own) for own in dict.fromkeys(map(tuple, rows.values())) if len(own) >= _FEWEST
+    ]
+
+
+def _rare(fitted: Fitted, answers: list[Prediction], rows: np.ndarray) -> dict[Hashable, RareCalls]:
+    rows = rows[[not answers[row].unfamiliar for row in rows]] if len(rows) else rows
+    shares = np.array([list(answers[row].probabilities.values()) for row in rows])
+    shares = shares.reshape(-1, len(fitted.classes))
+    calls = np.where([answers[row].unsure for row in rows], -1, shares.argmax(1))
+    return {
+        fitted.classes[column]: RareCalls(rows[found.images].tolist(), found.likely_real)
+        for column, found in rare_calls(shares, calls).items()
+    }

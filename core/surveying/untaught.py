@@ -1,0 +1,70 @@
+"""Images that keep one another's company, and no example's: a class that nobody taught."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+from scipy.special import logit
+
+from core.surveying.places import centred, dealt
+
+FEWEST_IN_BATCH = 20
+_NEIGHBOURS, _AT_ONCE = 7, 400
+_DOUBT_WEIGHT, _DOUBTED_FROM = 0.75, -0.85
+_GROUP_FROM, _FEWEST_IN_GROUP = 0.45, 8
+_SAME_GROUP = 0.6  # a cosine between two groups' means
+
+
+@dataclass(frozen=True)
+class Untaught:
+    doubted: np.ndarray  # bool, for each image
+    groups: list[list[int]]  # the largest first, and in each the plainest members first
+
+
+def find_untaught(
+    places: np.ndarray, confidence: np.ndarray, cases: np.ndarray, examples: np.ndarray
+) -> Untaught:
+    doubted, groups = np.zeros(len(places), bool), list[np.ndarray]()
+    if len(places) < FEWEST_IN_BATCH:
+        return Untaught(doubted, [])
+    for rows in dealt(places, _AT_ONCE):
+        doubted[rows], found = _among(places[rows], confidence[rows], cases[rows], examples)
+        groups += [rows[group] for group in found]
+    if len(places) > _AT_ONCE and groups:
+        rows = centred(places)
+        means = np.stack([rows[group].mean(0) for group in groups])
+        means /= np.linalg.norm(means, axis=1, keepdims=True).clip(1e-9)
+        linked = _components(means @ means.T > _SAME_GROUP)
+        groups = [np.concatenate([groups[number] for number in own]) for own in linked]
+    return Untaught(doubted, sorted((g.tolist() for g in groups), key=len, reverse=True))
+
+
+def _among(
+    places: np.ndarray, confidence: np.ndarray, cases: np.ndarray, examples: np.ndarray
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    count, rows = len(places), centred(np.concatenate([places, examples]))
+    alike = rows[:count] @ rows[:count].T
+    # A case's images are alike anyway, so they are no company, unless there is little else.
+    company = cases[:, None] != cases
+    company |= company.sum(1, keepdims=True) < FEWEST_IN_BATCH - 1
+    np.fill_diagonal(company, False)
+    alike[~company] = -np.inf
+    nearest_example = (rows[:count] @ rows[count:].T).max(1, keepdims=True)
+    # Were the examples a fair draw from the batch, this many images would come before one.
+    expected = company.sum(1) / len(examples)
+    crowding = np.log(((alike > nearest_example).sum(1) + 1) / (expected + 1))
+    links = np.eye(count)
+    np.put_along_axis(links, np.argpartition(-alike, _NEIGHBOURS)[:, :_NEIGHBOURS], 1, 1)
+    links += links.T
+    around = links / links.sum(1, keepdims=True)
+    crowding, sureness = around @ crowding, logit((around @ (around @ confidence)).clip(0.01, 0.99))
+    doubted = crowding - _DOUBT_WEIGHT * sureness > _DOUBTED_FROM
+    members = np.flatnonzero(doubted & (crowding > _GROUP_FROM))
+    members = members[np.argsort(-crowding[members])]
+    groups = (members[own] for own in _components(links[np.ix_(members, members)] > 0))
+    return doubted, [group for group in groups if len(group) >= _FEWEST_IN_GROUP]
+
+
+def _components(links: np.ndarray) -> list[np.ndarray]:
+    count, numbers = connected_components(links, directed=False)
+    return [np.flatnonzero(numbers == number) for number in range(count)]

@@ -1,0 +1,117 @@
+"""Above the results: what the batch as a whole shows, each with its next step."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from core.assess.verdict import quoted
+from core.projects.records import Mark
+from core.projects.results import Fit
+from demo import wording
+from demo.page.parts import Thumb
+from demo.page.scene import Scene
+
+Item = TypeVar("Item")
+
+_SIDE_BY_SIDE, _MOST_IN_GROUP, _MOST_CASES = 5, 24, 3
+
+
+@dataclass(frozen=True)
+class SideQuestion:
+    classes: str
+    can_answer: bool
+
+
+@dataclass(frozen=True)
+class Source:
+    words: str
+    adapted: bool
+    examples: tuple[Thumb, ...]
+    images: tuple[Thumb, ...]
+    to_label: tuple[str, ...]  # none for a saved classifier, which can't be taught
+
+
+@dataclass(frozen=True)
+class Group:
+    count: int
+    shown: tuple[Thumb, ...]  # which a click makes a class
+    can_teach: bool
+
+
+@dataclass(frozen=True)
+class BatchNotes:
+    sides: SideQuestion | None
+    source: Source | None
+    group: Group | None  # the largest
+    rare: tuple[tuple[str, str], ...]  # a class, and what to say of it
+    odd_cases: tuple[tuple[int, Thumb], ...]  # how many images, and one of them
+
+
+@dataclass(frozen=True)
+class Adapting:
+    labelled: int
+    done: bool
+    words: str
+
+
+def batch_notes(scene: Scene) -> BatchNotes | None:
+    """While the examples are learnt again the last ones stay, as the last answers do."""
+    fit = scene.fit or (scene.opened.results.last_fit if scene.updating else None)
+    if not (fit and fit.batch and scene.contents.can_classify):
+        return None
+    batch, survey, source, group = fit.batch, fit.batch.survey, None, None
+
+    def marks(rows: list[int]) -> list[Mark]:
+        return [batch.marks[row] for row in rows if batch.marks[row].id in scene.results]
+
+    if foreign := marks(survey.from_other_source or survey.from_adapted_source):
+        examples = [mark for mark in fit.examples if mark.id in scene.contents.marks]
+        source = Source(
+            (wording.other_source if survey.other_source else wording.adapted_source)(survey),
+            not survey.other_source,
+            tuple(map(scene.thumb, _spread([m for m in examples if m.role != "query"]))),
+            tuple(map(scene.thumb, _spread(foreign))),
+            tuple(mark.id for mark in marks(survey.to_label) if fit.examples),
+        )
+    if survey.untaught and (members := marks(survey.untaught[0])):
+        shown = tuple(map(scene.thumb, members[:_MOST_IN_GROUP]))
+        group = Group(len(members), shown, bool(fit.examples))
+    cases = filter(None, map(marks, survey.odd_cases[:_MOST_CASES]))
+    return BatchNotes(
+        side_question(fit),
+        source,
+        group,
+        tuple((str(c), wording.likely_real(str(c), calls)) for c, calls in survey.rare.items()),
+        tuple((len(own), scene.thumb(own[0])) for own in cases if not survey.other_source),
+    )
+
+
+def side_question(fit: Fit) -> SideQuestion | None:
+    classes = fit.classifier.self_check().unclear_sides
+    return SideQuestion(quoted(classes), bool(fit.examples)) if classes else None
+
+
+def adapting(scene: Scene) -> Adapting:
+    rows = (scene.results.get(id) for id in scene.view.review_order)
+    labelled = [row.person_label is not None for row in rows if row]
+    fit = scene.opened.results.last_fit
+    if not all(labelled):
+        words = "Each label teaches it the new source. Go by the picture, not by its guess."
+    elif not scene.settled:
+        words = "Adapting…"
+    elif fit and fit.batch and fit.batch.survey.other_source:
+        words = "That was not enough to adapt it. The results suggest more to label."
+    else:
+        seen = {row.person_label for row in scene.results.values()}
+        lacking = [name for name in scene.names if name not in seen]
+        words = (
+            f"It has seen no new {quoted(lacking)}: label some, if there are any."
+            if lacking
+            else ""
+        )
+        return Adapting(sum(labelled), True, f"It has adapted, which Undo takes back. {words}")
+    return Adapting(sum(labelled), False, words)
+
+
+def _spread(items: Sequence[Item]) -> Sequence[Item]:
+    return items[:: max(1, len(items) // _SIDE_BY_SIDE)][:_SIDE_BY_SIDE]
