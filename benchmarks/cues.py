@@ -112,11 +112,11 @@ def _mirrored(split: Apart, shots: int) -> list[Any]:
             cached_classifier(side_matters=side).fit(examples, np.repeat([0, 1], shots))
             for side in (None, True)
         )
-        hits = unasked.predict(batch) == truth
+        hits = np.equal(unasked.predict(batch), truth)
         results.append([
             bool(unasked.self_check().unclear_sides),
             hits.mean(),
             (answered(unasked.classify(batch)) & ~hits).mean(),
-            (told.predict(batch) == truth).mean(),
+            np.equal(told.predict(batch), truth).mean(),
         ])  # fmt: skip
     return [shots, *np.mean(results, 0)]

@@ -66,7 +66,7 @@ def write_classifier(path: Path, saved: SavedClassifier) -> None:
         "windows": [asdict(window) for window in fitted.identities.windows],
         "duplicates": check.duplicates,
         "origins": check.origins,
-        "signature_version": SIGNATURE_VERSION,
+        "signature_version": SIGNATURE_VERSION,  # so that a later rule can tell these from its own
         "shortcut": check.shortcut and asdict(check.shortcut),
         "unclear_sides": check.unclear_sides,
         "cautions": asdict(fitted.cautions),

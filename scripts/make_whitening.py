@@ -39,7 +39,7 @@ def main(folders: list[Path]) -> None:
         files = random.Random(1).sample(sorted(folder.glob("*/*")), IMAGES)
         frames = np.concatenate([squares(read_sample(file).frames, SIZE) for file in files])
         passes.append(backbone.tokens(frames, BLOCKS))
-    tensors = {}
+    tensors: dict[str, Tensor] = {}
     for block, tokens in zip(BLOCKS, zip(*passes, strict=True), strict=True):
         centre, matrix = whitening(torch.cat([own.patches.flatten(1, 2) for own in tokens]))
         tensors |= {f"{block}.centre": centre.half(), f"{block}.matrix": matrix.half()}

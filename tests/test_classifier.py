@@ -115,7 +115,6 @@ def test_residual_chooses_its_feature_by_domain_and_base_classes_come_on_request
         (lambda: FewShotClassifier().predict([CAT]), "no examples yet"),
         (lambda: FewShotClassifier().fit([], []), "No images"),
         (lambda: FewShotClassifier().fit([CAT, CAT], ["a"]), "2 images but 1 labels"),
-        (lambda: FewShotClassifier().fit([CAT, CAT], ["a", "a"]), "two classes"),
         (lambda: FewShotClassifier().fit([CAT, CAT], ["a", float("nan")]), "no label"),
         (
             lambda: FewShotClassifier().fit([CAT, "gone.png"], ["a", "b"]),

@@ -13,6 +13,7 @@ from core.errors import InputError, ModelError, StorageError
 from core.identity.case_ids import case_ids
 from core.registry import HEADS
 from tests.pictures import CAT, VERSION_1, noise, save
+from tests.shapes import shape
 
 
 @pytest.mark.parametrize(
@@ -107,10 +108,16 @@ def test_a_moved_checkpoint_is_found_beside_it_or_where_it_is_said_to_be(cells, 
         load_classifier(theirs / "saved", model="three-stream")
 
 
-def test_version_1_gives_what_it_gave(cells):
+def test_version_1_gives_what_it_gave():
     classifier = load_classifier(VERSION_1.with_suffix(".classifier"))
-    gave = [[0.981, 0.003, 0.016], [0.003, 0.992, 0.005], [0.004, 0.003, 0.993]]
-    assert classifier.classes_ == ["healthy", "parasite", "sickle"]
-    assert classifier.predict_proba(cells[2][::4]) == pytest.approx(np.array(gave), abs=0.02)
-    assert classifier.self_check().confusion.diagonal().tolist() == [2, 2, 0]
-    assert [a.is_example for a in classifier.classify(cells[0][1:3])] == [True, False]
+    queries = [shape("disc", 7), shape("ring", 7), shape("ring", 8, letter=True)]
+    gave = [[0.989, 0.011], [0.01, 0.99], [0.021, 0.979]]
+    assert classifier.predict_proba(queries) == pytest.approx(np.array(gave), abs=0.02)
+    assert [answer.outcome for answer in classifier.classify(queries)] == ["disc", "ring", "ring"]
+    check = classifier.self_check()
+    assert check.confusion.diagonal().tolist() == [3, 3] and check.shortcut.box == (0, 0.218, 1, 1)
+    assert (classifier.must_not_miss, classifier.sensitivity) == ("ring", 0.9)
+    assert [a.is_example for a in classifier.classify([shape("ring", 2), queries[1]])] == [
+        True,
+        False,
+    ]

@@ -68,7 +68,8 @@ def _chosen(examples: LabelledSet) -> dict[int, list[int]]:
     ranked = []
     for row in np.argsort(examples.identities.content_ids).tolist():
         if row not in copies:
-            turns[key] = turns.get(key := (labels[row], cases[row]), -1) + 1
+            key = labels[row], cases[row]
+            turns[key] = turns.get(key, -1) + 1
             ranked.append((turns[key], cases[row], row))
     largest = examples.support.counts.argsort(descending=True, stable=True)[:_MOST_CLASSES]
     rows = [row for *_, row in sorted(ranked)]

@@ -1,7 +1,7 @@
 """Adding files to a project: their pictures are read one by one, and join it in one edit."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
@@ -68,7 +68,7 @@ class Import:
         self._project.awaited.subtract(filter(None, self._class_ids))
         self._staging.close()
 
-    def read(self) -> Iterator[Step]:
+    def read(self) -> Generator[Step, None, None]:
         """Called again after an interruption, it carries on."""
         if self._may_hold_series:
             self._join_series()

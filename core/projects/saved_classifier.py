@@ -8,7 +8,7 @@ from core.data.atomic import replacing
 from core.data.names import tidy
 from core.errors import ModelError
 from core.projects.pictures import name_for
-from core.projects.records import Category, ProjectSettings, new_id
+from core.projects.records import Category, ProjectSettings, Record, new_id
 from core.projects.store import Project
 
 
@@ -36,8 +36,8 @@ def project_for(path: Path, folder: Path, name: str, models: Collection[str]) ->
         must_not_miss=ids.get(cautions.must_not_miss),
         sensitivity=cautions.sensitivity,
     )
-    classes = (Category(id=ids[c], order=n, name=str(c)) for n, c in enumerate(ids))
-    project = Project.create(folder, {r.key: r.model_dump_json() for r in (settings, *classes)})
+    records: list[Record] = [Category(id=ids[c], order=n, name=str(c)) for n, c in enumerate(ids)]
+    project = Project.create(folder, {r.key: r.model_dump_json() for r in [*records, settings]})
     try:
         with replacing(project.pictures.folder / stored) as draft:
             draft.write_bytes(content)

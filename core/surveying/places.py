@@ -29,4 +29,4 @@ def dealt(places: np.ndarray, most: int) -> list[np.ndarray]:
 
 @cache
 def _signs(width: int) -> Tensor:
-    return torch.from_numpy(np.random.RandomState(0).choice(np.float32([-1, 1]), width))
+    return torch.from_numpy(np.random.RandomState(0).choice(np.array([-1, 1], np.float32), width))

@@ -56,7 +56,7 @@ def survey_of(fitted: Fitted, members: Sequence[Member]) -> Survey:
     rows = np.flatnonzero([not answer.is_example for answer in answers])
     if len(rows) < _FEWEST or len(fitted.classes) == 1:
         return Survey(answers, [], [], [], [], [], {})
-    batch = _Batch(fitted, [members[row] for row in rows])
+    batch = _Batch(fitted, [members[row] for row in rows.tolist()])
     odd = batch.odd_cases()
     untaught = batch.untaught(odd)
     other, adapted = batch.sources(untaught)

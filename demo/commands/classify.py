@@ -151,9 +151,9 @@ def _from_entries(entries: list[Entry], options: dict[str, Any], inputs: Inputs)
     from core.classifier import Classifier, views_for
 
     classifier = Classifier(**options)
-    ordered_classes([entry.label for entry in entries])
+    classes = ordered_classes([entry.label for entry in entries])
     described, labels = inputs.describe_labelled(classifier, entries, views_for(len(entries)))
-    ordered_classes(labels)
+    ordered_classes(labels, fewest=2 if len(classes) > 1 else 1)
     return classifier.fit([item.sample for item in described], labels)
 
 

@@ -15,7 +15,7 @@ from demo.page.doubts import Doubts, doubts
 from demo.page.parts import Chart, Name, NotReady, Thumb
 from demo.page.reading import ReadingCard, card
 from demo.page.scene import Scene
-from demo.page.scores import Score, score
+from demo.page.scores import Score, score, tone
 from demo.page.screening import MustNotMiss, Screening, must_not_miss, screening
 from demo.page.studies import Finding, Study
 from demo.work.jobs import Steps
@@ -27,6 +27,7 @@ _SIDES = {True: "yes", False: "no", None: ""}
 @dataclass(frozen=True)
 class Evidence:
     score: Score
+    tone: str
     own_accuracy: float | None  # on the examples, where the score is on tests
     uncounted: int  # tests of an example's case
     saved: bool  # so that tests' patients can't be compared with the examples'
@@ -114,6 +115,7 @@ def _evidence(scene: Scene, fit: Fit) -> Steps[Evidence]:
         cell = names[view.cell[0]], names[view.cell[1]], tuple(scene.thumb(marks[r]) for r in rows)
     return Evidence(
         score(best),
+        tone(best, fit),
         own.accuracy if best is not own else None,
         int((~test.tested).sum()) if test else 0,
         not fit.examples,

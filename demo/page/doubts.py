@@ -29,7 +29,6 @@ class Cue:
 
 @dataclass(frozen=True)
 class Doubts:
-    tone: str  # the best that the verdict can have
     cue: Cue | None
     sides: SideQuestion | None
     warnings: tuple[str, ...]
@@ -51,7 +50,6 @@ def doubts(scene: Scene, fit: Fit) -> Doubts:
         if r.mark and not r.mark.label and r.prediction and r.prediction.is_example
     ]
     return Doubts(
-        "fair" if own.warnings or (survey and survey.other_source) else "good",
         _cue(scene, fit, own.shortcut, own.shortcut_accepted) if own.shortcut else None,
         side_question(fit),
         tuple(text for kind, text in own.warnings.items() if kind not in ("shortcut", "sides")),

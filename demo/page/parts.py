@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from core.prediction import UNSURE_BELOW
+from core.prediction import UNSURE_BELOW, Prediction
 
 _COLOURS = ("#2f7ed8", "#e8833a", "#2ca678", "#c965b0", "#d4a916", "#7c6be0", "#e05c62", "#2eb1c4",
             "#8a9a36", "#9c7160")  # fmt: skip
@@ -22,6 +22,12 @@ def confidence(share: float) -> str:
     if not 0.01 <= share <= 0.99:
         return ">99%" if share > 0.99 else "<1%"
     return percent(min(share, UNSURE_BELOW - 0.01) if share < UNSURE_BELOW else share)
+
+
+def stated(answer: Prediction) -> str:
+    """A high figure is not shown beside the doubt that discredits it."""
+    withheld = answer.unsure and answer.confidence >= UNSURE_BELOW
+    return "perhaps" if withheld else confidence(answer.confidence)
 
 
 @dataclass(frozen=True)

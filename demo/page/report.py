@@ -17,7 +17,7 @@ from core.projects.records import Mark
 from core.projects.results import Fit
 from core.projects.rows import Result, doubtful_first
 from demo.page.gallery import thumbnail
-from demo.page.parts import confidence
+from demo.page.parts import stated
 from demo.page.pictures import embedded, overlay, sized
 from demo.page.rendering import STATIC, render
 from demo.page.scores import Score, score
@@ -109,7 +109,7 @@ def _warnings(contents: Contents, fit: Fit) -> tuple[str, ...]:
 def _said(row: Result) -> tuple[str, str]:
     if (answer := row.prediction) is None:
         return "", ""
-    kind, share = answer.settled().kind, confidence(answer.confidence)
+    kind, share = answer.settled().kind, stated(answer)
     words = {"class": f", {share}", "unsure": f" ({share} {answer.label})", "unfamiliar": ""}[kind]
     where = f", slices {slice_ranges(answer.slices)}" if answer.slices else ""
     why = f": {REASONS[answer.reason][0]}" if kind == "unsure" and answer.reason in REASONS else ""

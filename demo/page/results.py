@@ -9,6 +9,7 @@ from core.projects.rows import Result, doubtful_first
 from demo.page.batch import Adapting, BatchNotes, adapting, batch_notes
 from demo.page.parts import Name, Pager, Thumb, Verdict
 from demo.page.scene import Scene
+from demo.page.scores import tone
 from demo.page.view import SUGGESTED, View
 
 _TILES_PER_PAGE, _REVIEWS_PER_PAGE = 60, 12
@@ -75,7 +76,7 @@ def results(scene: Scene) -> Results | None:
         len(scene.names) > _MOST_BUTTONS,
         *_state(scene),
         counts["waiting"],
-        fit.classifier.self_check().tone if (fit := scene.opened.results.last_fit) else "",
+        tone(fit.classifier.self_check(), fit) if (fit := scene.opened.results.last_fit) else "",
         None if view.reviewing else batch_notes(scene),
         adapting(scene) if view.outcome == SUGGESTED else None,
     )

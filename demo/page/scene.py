@@ -22,7 +22,7 @@ from demo.page.parts import (
     Thumb,
     Verdict,
     class_colour,
-    confidence,
+    stated,
 )
 from demo.page.pictures import sized
 from demo.page.visit import Visit
@@ -106,9 +106,7 @@ class Scene:
         if outcome.kind == "unfamiliar":
             return Verdict(outcome.kind, str(outcome), note=note)
         words = "" if outcome.kind == "class" else str(outcome)
-        return Verdict(
-            outcome.kind, words, self.name(answer.label), confidence(answer.confidence), note
-        )
+        return Verdict(outcome.kind, words, self.name(answer.label), stated(answer), note)
 
     def answer(self, answer: Prediction) -> Answer:
         likeliest = sorted(answer.probabilities.items(), key=lambda pair: -pair[1])[:_BARS]

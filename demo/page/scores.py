@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 from core.assess.self_check import ClassCheck, SelfCheck
+from core.assess.verdict import Tone
 from core.data.names import counted
+from core.projects.results import Fit
 
 _ORIGINS = {
     "given": "given beforehand",
@@ -16,7 +18,6 @@ _ORIGINS = {
 @dataclass(frozen=True)
 class Score:
     summary: str
-    tone: str
     accuracy: float | None
     interval: tuple[float, float] | None
     chance: float
@@ -24,6 +25,14 @@ class Score:
     tested: int
     on_tests: bool
     rests_on: str
+
+
+def tone(check: SelfCheck, fit: Fit) -> Tone:
+    """A good score is no good news while the examples or the batch undermine it."""
+    undermined = fit.classifier.self_check().warnings or (
+        fit.batch and fit.batch.survey.other_source
+    )
+    return "fair" if check.tone == "good" and undermined else check.tone
 
 
 def score(check: SelfCheck) -> Score:
@@ -36,7 +45,6 @@ def score(check: SelfCheck) -> Score:
         words += f" Left out: {counted(reviewed, 'label')} {_ORIGINS['reviewed']}."
     return Score(
         check.summary,
-        check.tone,
         check.accuracy,
         check.interval,
         check.chance,

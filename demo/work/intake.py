@@ -176,7 +176,7 @@ class Intake:
         project_name: str | None = None,
     ) -> Steps[Imported]:
         with Import(opened.project, entries, class_id) as adding:
-            yield from through_pauses(lambda: (yield from adding.read()))
+            yield from through_pauses(adding.read)
             for name in list(adding.questions):
                 yield from self._settled(adding, name)
             yield Step("Saving")  # the last chance to stop
@@ -198,8 +198,9 @@ class Intake:
         prompt, answers = _FILE_QUESTIONS[name]
         answer: tuple[str, str] | None = name, next(iter(answers))
         while answer:
-            adding.choose(**{name: answer[1]})
-            yield from through_pauses(lambda: (yield from adding.read()))
+            choice: dict[str, Any] = {name: answer[1]}
+            adding.choose(**choice)
+            yield from through_pauses(adding.read)
             reading = Reading(
                 "One question about these files",
                 pictures=tuple(shrink(frame, 160) for frame in adding.previews(name, 5)),

@@ -9,6 +9,7 @@ import pytest
 from core import load_classifier
 from demo.cli import main
 from tests.pictures import CAT, CELLS, TEXTURES, VERSION_1
+from tests.shapes import shape_files
 
 
 @pytest.fixture
@@ -122,7 +123,7 @@ def test_a_corrected_results_outcome_is_the_persons(run):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["classify", CELLS / "sickle", CAT], "at least two classes"),
+        (["classify", CELLS / "sickle", CAT], "not inside a class folder"),
         (["classify", "nowhere", CAT], "no folder or file"),
         (["classify", CELLS], "no images to classify"),
         (["classify", CELLS, CAT, "--out", CAT], "one of the inputs"),
@@ -148,3 +149,25 @@ def test_help_loads_nothing_heavy():
 def test_the_first_screen_needs_no_torch():
     check = "import sys, demo.server.launch, demo.server.frame; print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", check], text=True).strip() == "False"
+
+
+def test_a_batch_from_another_source_is_unsure_and_the_cure_is_named(run, tmp_path):
+    kinds = ("disc", "ring")
+    taught, own = (shape_files(tmp_path / str(n), kinds, range(n, n + 8)) for n in (0, 8))
+    new = shape_files(tmp_path / "new", kinds, range(8), site="there")
+    code, out, err = run("classify", taught, own, new)
+    reasons = [row["reason"] for row in csv.DictReader(out.splitlines())]
+    assert (
+        code == 0 and "other source" not in reasons[:16] and reasons[16:] == ["other source"] * 16
+    )
+    assert "label these" in " ".join(err.split())
+
+
+def test_must_not_miss_is_saved_with_the_classifier(run, tmp_path):
+    taught = shape_files(tmp_path / "taught", ("disc", "ring"), range(2))
+    asked = shape_files(tmp_path / "asked", ["disc"], [2])
+    assert "--must-not-miss names" in run("classify", taught, asked, "--sensitivity", 0.9)[2]
+    options = "--must-not-miss", "Ring", "--sensitivity", 0.999, "--save", tmp_path / "saved"
+    assert run("classify", taught, *options)[0] == 0
+    _, out, err = run("classify", tmp_path / "saved", asked)
+    assert next(csv.DictReader(out.splitlines()))["reason"] == "must not miss" and "99.9%" in err

@@ -16,6 +16,7 @@ from core import read_image
 from demo.work.workspace import forget_idle
 from tests.pictures import CAT
 from tests.serving import Server
+from tests.shapes import shape_files
 from tests.student import Student
 
 
@@ -57,6 +58,21 @@ def test_classify_and_explain(client, classifier, cells, tmp_path):
     }
 
 
+def test_the_batch_and_the_callers_word_govern_outcomes(client, tmp_path):
+    def drawn(name, numbers, **options):
+        return sorted(
+            shape_files(tmp_path / name, ("disc", "ring"), numbers, **options).glob("*/*")
+        )
+
+    taught = files(drawn("taught", range(3))), ["disc"] * 3 + ["ring"] * 3
+    results = client.predict(
+        *taught, files(drawn("new", range(8), site="there")), api_name="/classify"
+    )
+    assert {result["reason"] for result in results} == {"other source"}
+    wary = {"must_not_miss": "ring", "sensitivity": 0.999, "api_name": "/classify"}
+    assert client.predict(*taught, files(drawn("own", [3])), **wary)[0]["reason"] == "must not miss"
+
+
 def test_labels_can_be_numbers_and_0_is_one(client, cells):
     taught, query = (files([cells[0][0], cells[0][-1]]), [0, 1]), handle_file(cells[2][-1])
     (result,) = client.predict(*taught, [query], api_name="/classify")
@@ -69,7 +85,6 @@ def test_labels_can_be_numbers_and_0_is_one(client, cells):
 @pytest.mark.parametrize(
     ("wrong", "message"),
     [
-        ({"labels": ["a", "a"]}, "two classes"),
         ({"labels": "ab"}, "`labels` takes a list"),
         ({"labels": ["a"]}, "2 `examples` but 1 `labels`"),
         ({"labels": [["a"], None]}, "`labels` takes text or a number"),

@@ -100,7 +100,7 @@ def test_a_part_that_the_head_ignores_has_no_weight(spotter):
     shares = layer_weights(
         spotter.encoder, replace(fitted, scorer=scorer), spotter.examples.support
     )
-    assert shares == {"block6": 1, "block10": 0, "block10-foreground": 0}
+    assert shares.pop("block6") == 1 and set(shares.values()) == {0}
 
 
 def test_an_example_whose_file_has_gone_is_left_out_of_the_pictures(tmp_path):
