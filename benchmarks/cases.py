@@ -60,8 +60,8 @@ class Apart:
     queries: dict[str, list[Path]]
 
     @classmethod
-    def of(cls, folder: Path) -> "Apart":
-        rng, files = random.Random(SEED), sorted(folder.glob("*/*"))
+    def of(cls, folder: Path, split: int = 0) -> "Apart":
+        rng, files = random.Random(SEED + 10 * split), sorted(folder.glob("*/*"))
         rng.shuffle(files)
         cases = sorted(set(map(case_of, files)))
 
@@ -97,8 +97,8 @@ class Apart:
         ]
 
 
-def sets_apart(data: Path) -> list[Apart]:
-    return [Apart.of(folder) for folder in medical_folders(data)]
+def sets_apart(data: Path, split: int = 0) -> list[Apart]:
+    return [Apart.of(folder, split) for folder in medical_folders(data)]
 
 
 def taught(files: Sequence[Path], **options: Any) -> FewShotClassifier:

@@ -22,6 +22,7 @@ from benchmarks.cases import (
 from benchmarks.common import cached_classifier, samples, table, with_mean
 
 DRAWS = 24
+_SPLITS = 4  # of the cases: one pool's luck is shared by all its draws
 
 
 def run(data: Path) -> None:
@@ -38,7 +39,7 @@ def run(data: Path) -> None:
             "Aiming at 95",
             "Its interval holds",
         ],
-        with_mean(map(_promises, sets)),
+        with_mean(map(_promises, zip(*(sets_apart(data, n) for n in range(_SPLITS)), strict=True))),
     )
     table(
         "Each class from one case",
@@ -52,10 +53,14 @@ def run(data: Path) -> None:
     )
 
 
-def _promises(split: Apart) -> list[Any]:
+def _promises(splits: tuple[Apart, ...]) -> list[Any]:
+    return [splits[0].name, *np.mean([row for split in splits for row in _kept(split)], 0)]
+
+
+def _kept(split: Apart) -> list[list[Any]]:
     queries = [file for own in split.queries.values() for file in own]
     results, names, truth = [], list(split.pool), np.array(labels_of(queries))
-    for number, (files, _) in enumerate(split.draws(5, DRAWS)):
+    for number, (files, _) in enumerate(split.draws(5, DRAWS // 3)):
         classifier, name = taught(files), names[number % len(names)]
         check, own, caught, others = classifier.self_check(), truth == name, [], []
         for wanted in (None, name):
@@ -69,7 +74,7 @@ def _promises(split: Apart) -> list[Any]:
         least, most = net.evidence(check).interval or (0, 1)
         gap = (check.accuracy or accuracy) - accuracy
         results.append([low <= accuracy <= high, gap, *caught, *others, least <= caught[1] <= most])
-    return [split.name, *np.mean(results, 0)]
+    return results
 
 
 def _one_case(split: Apart) -> Iterator[list[Any]]:

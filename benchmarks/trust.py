@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.cases import answered
 from benchmarks.common import Split, cached_classifier, medical, samples, table, with_mean
 from core import FewShotClassifier, Prediction
 
@@ -34,12 +35,6 @@ def run(data: Path) -> None:
         "Flagged as unlike",
         headings,
         with_mean(_novelty(classifier, s, splits, everyday) for s in splits),
-    )
-    blood = next(split for split in splits if split.name == "blood")
-    table(
-        "A cell type never taught",
-        ["Type", "Unlike", "Unlike or unsure"],
-        with_mean(_untaught(classifier, blood)),
     )
     table(
         "Recall with 2 against 12",
@@ -69,7 +64,7 @@ def _confidence(classifier: FewShotClassifier, split: Split) -> list[Any]:
             checks.append(classifier.self_check().accuracy or 0)
         right = np.array([answer.label for answer in answers]) == split.truth * EPISODES
         errors.append(calibration_error(np.array([answer.confidence for answer in answers]), right))
-    kept = np.array([not (answer.unsure or answer.unfamiliar) for answer in answers])
+    kept = answered(answers)
     return [
         split.name,
         *errors,
@@ -83,31 +78,15 @@ def _confidence(classifier: FewShotClassifier, split: Split) -> list[Any]:
 def _novelty(
     classifier: FewShotClassifier, split: Split, splits: list[Split], everyday: list[Path]
 ) -> list[Any]:
-    foreign = [file for other in splits if other is not split for file in other.queries[::6]]
+    foreign = [file for other in splits if other is not split for file in other.queries[::12]]
     shares = []
-    for files, labels in split.episodes(5, EPISODES):
+    for files, labels in split.episodes(5, EPISODES // 4):
         classifier.fit(samples(files), labels)
         shares.append([
             np.mean([answer.unfamiliar for answer in classifier.classify(samples(images))])
             for images in (split.queries, foreign, everyday)
         ])  # fmt: skip
     return [split.name, *np.mean(shares, 0)]
-
-
-def _untaught(classifier: FewShotClassifier, split: Split) -> Iterator[list[Any]]:
-    for name in split.pool:
-        answers = []
-        for files, _ in split.episodes(5, 4):
-            taught = [file for file in files if file.parent.name != name]
-            classifier.fit(samples(taught), [file.parent.name for file in taught])
-            answers += classifier.classify(
-                samples(f for f in split.queries if f.parent.name == name)
-            )
-        yield [
-            name,
-            np.mean([a.unfamiliar for a in answers]),
-            np.mean([a.unfamiliar or a.unsure for a in answers]),
-        ]
 
 
 def _unequal(classifier: FewShotClassifier, split: Split) -> Iterator[list[Any]]:
@@ -139,7 +118,7 @@ def _review(classifier: FewShotClassifier, split: Split) -> list[Any]:
     def learn(files: list[Path]) -> FewShotClassifier:
         return classifier.fit(samples(files), [file.parent.name for file in files])
 
-    for first, _ in split.episodes(2, EPISODES // 2):
+    for first, _ in split.episodes(2, EPISODES // 4):
         lessons = [first]
         for doubtful_first in (False, True):
             files = list(first)

@@ -4,6 +4,7 @@ import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from core.errors import StorageError
@@ -19,10 +20,20 @@ def replacing(target: Path, make_folder: bool = True) -> Iterator[Path]:
         os.close(handle)
         try:
             yield Path(name)
-            with open(name, "rb+") as written:
-                os.fsync(written.fileno())
+            flush(Path(name))
             os.replace(name, target)
         finally:
             Path(name).unlink(missing_ok=True)
     except OSError as error:
         raise StorageError(f"{target.name} can't be saved: {error.strerror or error}.") from error
+
+
+def write_private(path: Path, content: bytes) -> None:
+    """For a file that nothing reads until it has been flushed and moved into place."""
+    with open(path, "wb", opener=partial(os.open, mode=0o600)) as file:
+        file.write(content)
+
+
+def flush(path: Path) -> None:
+    with path.open("rb+") as written:
+        os.fsync(written.fileno())

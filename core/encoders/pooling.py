@@ -5,10 +5,11 @@ from functools import cache
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
+from torch.nn.functional import conv2d, normalize
 
 TEXTURE_WIDTH = 1024
 _BORDER_NEIGHBOURS = 8
+_IN_CACHE = 4  # images whose responses fit a CPU's cache
 
 
 def border_contrast(patches: Tensor) -> Tensor:
@@ -50,9 +51,19 @@ def texture_pool(patches: Tensor, weights: Tensor) -> Tensor:
     Each fixed random direction is a detector that few patches excite. The pool is the weighted
     root mean square of its response.
     """
-    directions = _directions(patches.shape[-1], patches.device)
-    response = (normalize(patches, dim=-1).flatten(1, 2) @ directions - 1).relu_().square()
-    return ((weights.flatten(1)[:, None] @ response)[:, 0] + 1e-8).sqrt()
+    directions, pools = _directions(patches.shape[-1], patches.device), []
+    at_once = _IN_CACHE if patches.device.type == "cpu" else len(patches)
+    for some, own in zip(patches.split(at_once), weights.split(at_once), strict=True):
+        response = (
+            per_patch(normalize(some, dim=-1), directions).sub_(1).relu_().square().flatten(1, 2)
+        )
+        pools.append((own.flatten(1)[:, None] @ response)[:, 0])
+    return (torch.cat(pools) + 1e-8).sqrt()
+
+
+def per_patch(patches: Tensor, rows: Tensor) -> Tensor:
+    """`patches @ rows.T`. As a convolution it runs twice as fast on AMD's processors."""
+    return conv2d(patches.permute(0, 3, 1, 2), rows[:, :, None, None]).permute(0, 2, 3, 1)
 
 
 def layout_pool(patches: Tensor) -> Tensor:
@@ -67,7 +78,8 @@ def _coordinates(grid: Tensor) -> tuple[Tensor, Tensor]:
 
 
 @cache
+@torch.inference_mode(False)
 def _directions(channels: int, device: torch.device) -> Tensor:
     # NumPy's legacy generator is frozen, so stored descriptors outlive library upgrades.
     noise = np.random.RandomState(0).standard_normal((channels, TEXTURE_WIDTH))
-    return torch.from_numpy(noise.astype(np.float32)).to(device)
+    return torch.from_numpy(noise.T.astype(np.float32, order="C")).to(device)

@@ -10,6 +10,7 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from core.assets import ASSETS
+from core.encoders.pooling import per_patch
 
 FILE = ASSETS / "whitening.safetensors"
 
@@ -17,7 +18,8 @@ FILE = ASSETS / "whitening.safetensors"
 def whitened(patches: Tensor, block: int) -> Tensor:
     """It is affine, so a mean of patches can be whitened in their place."""
     stored = _stored(patches.device)
-    return (patches - stored[f"{block}.centre"]) @ stored[f"{block}.matrix"]
+    centred, matrix = patches - stored[f"{block}.centre"], stored[f"{block}.matrix"]
+    return per_patch(centred, matrix.T) if patches.ndim == 4 else centred @ matrix
 
 
 @cache

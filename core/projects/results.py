@@ -23,7 +23,7 @@ if TYPE_CHECKING:  # torch is slow to import, and a project opens without it
     from core.classifier import Classifier
     from core.surveying.survey import Survey
 
-_WAVE_SECONDS, _PER_SURVEY = 0.8, 25  # answers come in waves, so that surveys cost little
+_WAVE_SECONDS, _PER_SURVEY = 0.8, 50  # answers come in waves, so that surveys cost little
 
 
 @dataclass(frozen=True, eq=False)

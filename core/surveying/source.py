@@ -14,7 +14,7 @@ Likeness = Literal["same", "adapted", "other"]
 _DIFFERS, _PER_LOG_TRIAL = 1.7, 0.1  # times what sampling alone would give
 _HARMLESS = 0.02  # a share of one image's variance, however many images show it
 _WITHIN_CASE = 0.2  # the correlation of a case's images
-_SPREAD_OVER = 8  # examples, at least, for a mix to stand for a source
+_SPREAD_OVER = 8  # examples, or two for each class, for a mix to stand for a source
 _EXPLAINED, _CLOSER = 0.9, 0.55
 
 
@@ -44,7 +44,7 @@ class Reference:
         length, ratio = gap((mix / counts)[self.labels])
         if ratio <= _DIFFERS + _PER_LOG_TRIAL * np.log(trials):
             return "same"
-        caps = 1 / counts.clip(max=_SPREAD_OVER)[self.labels]
+        caps = 1 / counts.clip(max=min(_SPREAD_OVER, 2 * len(counts)))[self.labels]
         nearer, ratio = gap(_closest_mix(self.places - mean, caps))
         return "adapted" if ratio < _EXPLAINED and nearer < _CLOSER * length else "other"
 

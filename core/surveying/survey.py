@@ -143,18 +143,16 @@ class _Batch:
 
     def _parts(self) -> list[np.ndarray]:
         """The batch, each delivery, and each folder that doesn't stand among class folders."""
-        folders = [PurePosixPath(member.name).parents for member in self._members]
-        every = {folder for own in folders for folder in own}
+        homes = [member.name.rpartition("/")[0] for member in self._members]
+        folders = {home: [PurePosixPath(home), *PurePosixPath(home).parents] for home in set(homes)}
+        every = {folder for own in folders.values() for folder in own}
         of_classes = {f.parent for f in every if name_key(f.name) in self._class_names}
+        kept = {
+            h: [str(f) for f in own if f.parent not in of_classes] for h, own in folders.items()
+        }
+        deliveries = (("delivery", member.delivery) for member in self._members)
         return _gathered(
-            [
-                [
-                    "all",
-                    ("delivery", member.delivery),
-                    *(f for f in own if f.parent not in of_classes),
-                ]
-                for member, own in zip(self._members, folders, strict=True)
-            ]
+            [[None, d, *kept[home]] for d, home in zip(deliveries, homes, strict=True)]
         )
 
 

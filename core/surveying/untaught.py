@@ -4,14 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
-from scipy.special import logit
 
+from core.prediction import UNSURE_BELOW
 from core.surveying.places import centred, dealt
 
 FEWEST_IN_BATCH = 20
-_NEIGHBOURS, _AT_ONCE = 7, 400
-_DOUBT_WEIGHT, _DOUBTED_FROM = 0.75, -0.85
-_GROUP_FROM, _FEWEST_IN_GROUP = 0.45, 8
+_NEAR, _WIDER = 7, 11  # neighbours
+_AT_ONCE = 400
+_UNSURE_WEIGHT, _DOUBTED_FROM = 1.15, 0.5
+_GROUP_FROM, _FEWEST_IN_GROUP = 0.4, 8
 _SAME_GROUP = 0.6  # a cosine between two groups' means
 
 
@@ -53,16 +54,22 @@ def _among(
     # Were the examples a fair draw from the batch, this many images would come before one.
     expected = company.sum(1) / len(examples)
     crowding = np.log(((alike > nearest_example).sum(1) + 1) / (expected + 1))
-    links = np.eye(count)
-    np.put_along_axis(links, np.argpartition(-alike, _NEIGHBOURS)[:, :_NEIGHBOURS], 1, 1)
-    links += links.T
-    around = links / links.sum(1, keepdims=True)
-    crowding, sureness = around @ crowding, logit((around @ (around @ confidence)).clip(0.01, 0.99))
-    doubted = crowding - _DOUBT_WEIGHT * sureness > _DOUBTED_FROM
+    near = _around(alike, _NEAR)
+    crowding = near @ (near @ crowding)
+    unsure = _around(alike, _WIDER) @ (confidence < UNSURE_BELOW)
+    doubted = crowding + _UNSURE_WEIGHT * unsure > _DOUBTED_FROM
     members = np.flatnonzero(doubted & (crowding > _GROUP_FROM))
     members = members[np.argsort(-crowding[members])]
-    groups = (members[own] for own in _components(links[np.ix_(members, members)] > 0))
+    groups = (members[own] for own in _components(near[np.ix_(members, members)] > 0))
     return doubted, [group for group in groups if len(group) >= _FEWEST_IN_GROUP]
+
+
+def _around(alike: np.ndarray, count: int) -> np.ndarray:
+    """Each row averages over an image, its nearest, and those that it is among the nearest to."""
+    links = np.eye(len(alike), dtype=np.float32)
+    np.put_along_axis(links, np.argpartition(-alike, count)[:, :count], 1, 1)
+    links += links.T
+    return links / links.sum(1, keepdims=True)
 
 
 def _components(links: np.ndarray) -> list[np.ndarray]:

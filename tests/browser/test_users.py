@@ -181,7 +181,7 @@ def test_paste_camera_clips_moving_and_removing(user, tmp_path):
     assert "Frame 3 of 3" in user.text("#explain")
     user.tab("Classify")
     user.click(f"{card} >> .remove")
-    assert "at least two classes" in user.text("#results")
+    assert "With one class" in user.text("#results")
     user.click("[aria-label='Remove this class']")
     assert user.page.input_value(".class-name") == "Class B"
 
