@@ -46,8 +46,8 @@ class Fitted:
     def under(self, cautions: Cautions) -> "Fitted":
         if cautions == self.cautions:
             return self
-        if cautions.must_not_miss is not None:
-            self.column(cautions.must_not_miss)
+        if (label := cautions.must_not_miss) is not None:  # as its own, plain, value
+            cautions = replace(cautions, must_not_miss=self.classes[self.column(label)])
         check = replace(self.check, shortcut_accepted=cautions.accept_shortcut)
         return replace(self, cautions=cautions, check=check)
 
@@ -120,10 +120,10 @@ class Fitted:
 
     def doubt(self, best: int, confidence: float, shares: Sequence[float]) -> Reason:
         """`shares` are the probabilities to hold against a class that must not be missed."""
-        if self.classes[best] in self.check.unclear_sides:
-            return "side unclear"
         if (net := self.safety_net) and best != net.column and shares[net.column] >= net.threshold:
             return "must not miss"
+        if self.classes[best] in self.check.unclear_sides:
+            return "side unclear"
         return "low confidence" if confidence < UNSURE_BELOW else ""
 
     def test(

@@ -61,6 +61,7 @@ class Prediction:
     slice_probabilities: tuple[dict[Hashable, float], ...] = ()  # of every slice, in order
     telling_slice: int | None = None  # the one that best shows the answer
     reason: Reason = ""  # for `unsure`
+    rare: bool = False  # its class is so rare in its batch that many such answers are false
 
     def doubted(self, reason: Reason) -> "Prediction":
         """Its label and probabilities stay. So does any reason but low confidence."""

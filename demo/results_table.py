@@ -14,7 +14,7 @@ from core.prediction import slice_ranges
 from core.projects.rows import Result
 
 _COLUMNS = ("file", "label", "confidence", "outcome", "unsure", "unfamiliar", "person_label",
-            "is_example", "frames", "slices", "reason")  # fmt: skip
+            "is_example", "frames", "slices", "reason", "rare")  # fmt: skip
 
 
 def write_results(
@@ -59,6 +59,7 @@ def _row(result: Result, classes: Sequence[Hashable], with_base: bool) -> list[s
         str(result.frames),
         _slices(answer.slices) if answer else "",
         answer.reason if answer else "",
+        str(answer.rare).lower() if answer else "",
         *[result.label_with_base or ""] * with_base,
         *(f"{shares[label]:.4f}" if shares else "" for label in classes),
     ]

@@ -43,6 +43,7 @@ def batch_warnings(survey: Survey) -> list[str]:
     found = [other_source(survey)] if survey.other_source else []
     found += [adapted_source(survey)] if survey.from_adapted_source else []
     found += [untaught(len(group)) for group in survey.untaught]
+    found += [odd_case(len(case)) for case in survey.odd_cases[:3]]
     return found + [likely_real(str(label), calls) for label, calls in survey.rare.items()]
 
 
@@ -65,12 +66,21 @@ def untaught(count: int) -> str:
     return f"{count} images look alike, and like none of your classes."
 
 
+def odd_case(count: int) -> str:
+    return (
+        f"The {count} images of one case differ from the examples. "
+        "That may be the patient, so their answers stand."
+    )
+
+
 def net_words(fitted: Fitted, test: SelfCheck | None = None) -> str:
     """By the test images, where they hold the class that must not be missed."""
     if (net := fitted.safety_net) is None:
         return ""
     name = fitted.classes[net.column]
-    evidence = net.evidence(test if test and test.cases_tested(net.column) else fitted.check)
+    tested = test if test and test.cases_tested(net.column) else None
+    evidence = net.evidence(tested or fitted.check)
+    source = "of the test" if tested else "among the held-out examples, by which it was set"
     least = (
         f"{100 * min(net.threshold, 1 - UNSURE_BELOW):.2g}%" if net.threshold > 1e-4 else "0.01%"
     )
@@ -78,8 +88,8 @@ def net_words(fitted: Fitted, test: SelfCheck | None = None) -> str:
     if evidence.interval:
         low, high = evidence.interval
         sentences.append(
-            f"That caught {evidence.caught} of {counted(evidence.tested)} that it had not learnt "
-            f"from: a sensitivity of {low:.0%} to {high:.0%}."
+            f"That caught {evidence.caught} of {counted(evidence.tested)} {source}: "
+            f"a sensitivity of {low:.0%} to {high:.0%}."
         )
     if evidence.more_cases:
         sentences.append(

@@ -10,7 +10,7 @@ import numpy as np
 
 from core.assess.intervals import Interval, wilson_interval
 from core.assess.verdict import Tone, summary_of, tone_of, warnings_of
-from core.prediction import Origin
+from core.prediction import UNSURE_BELOW, Origin
 
 _SUSPECT_BELOW = 0.15
 _HELD_OUT_WORTH = 0.65  # of a test case: held-out examples taught each other's classifiers
@@ -124,10 +124,12 @@ def summarise(
     origins: Sequence[Origin] = (),
 ) -> SelfCheck:
     tested = ~np.isnan(probabilities).any(1)
-    confusion = np.zeros((len(classes),) * 2, int)
-    np.add.at(confusion, (labels[tested], probabilities[tested].argmax(1)), 1)
-    totals, right = confusion.sum(1), confusion.diagonal()
     guesses, per_class = np.nan_to_num(probabilities).argmax(1), []
+    if len(classes) == 1:  # like it, or not
+        guesses[~(probabilities[:, 0] >= UNSURE_BELOW)] = -1
+    confusion, placed = np.zeros((len(classes),) * 2, int), tested & (guesses >= 0)
+    np.add.at(confusion, (labels[placed], guesses[placed]), 1)
+    totals, right = np.bincount(labels[tested], minlength=len(classes)), confusion.diagonal()
     for column, label in enumerate(classes):
         own, others = tested & (labels == column), tested & (labels != column)
         found, found_within = _share(guesses[own] == column, cases[own])

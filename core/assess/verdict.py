@@ -45,7 +45,7 @@ def warnings_of(check: SelfCheck) -> dict[str, str]:
         found["conflict"] = (
             f"The same image is in “{first}” and in “{second}”{more}: keep the right label only."
         )
-    if check.one_case_classes:
+    if check.one_case_classes and len(check.per_class) > 1:
         found["one case"] = (
             f"The examples of {quoted(check.one_case_classes)} come from one case"
             f"{' each' * (len(check.one_case_classes) > 1)}, so it may have learnt that case "
@@ -94,7 +94,8 @@ def _without_accuracy(check: SelfCheck) -> str:
     if len(check.per_class) == 1:
         return (
             f"With one class, it says only whether an image is like “{check.per_class[0].label}”. "
-            "Add a second class to teach it a difference."
+            + "That needs examples of at least two cases. " * (len(set(check.cases)) == 1)
+            + "Add a second class to teach it a difference."
         )
     return (
         "It can't tell yet. Each class needs at least two examples, from different patients, "

@@ -45,10 +45,8 @@ class Region:
     def narrowed(self, box: tuple[float, float, float, float]) -> Region:
         """To a box that is given as shares of this one."""
         left, top, right, bottom = self.box or (0, 0, 1, 1)
-        (x0, x1), (y0, y1) = (
-            (round(start + share * (end - start), 6) for share in shares)
-            for start, end, shares in ((left, right, box[::2]), (top, bottom, box[1::2]))
-        )
+        x0, x1 = (round(left + share * (right - left), 6) for share in box[::2])
+        y0, y1 = (round(top + share * (bottom - top), 6) for share in box[1::2])
         return Region((x0, y0, x1, y1), self.threshold)
 
     def holds(self, x: float, y: float) -> bool:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import time
 from collections.abc import Collection, Generator, Iterator
 from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +22,7 @@ if TYPE_CHECKING:  # torch is slow to import, and a project opens without it
     from core.classifier import Classifier
     from core.surveying.survey import Survey
 
+_FIRST_WAVE = 25  # images, since fewer can hide another source
 _WAVE_SECONDS, _PER_SURVEY = 0.8, 50  # answers come in waves, so that surveys cost little
 
 
@@ -32,11 +32,6 @@ class Batch:
 
     marks: list[Mark]
     survey: Survey
-
-    @cached_property
-    def rare_calls(self) -> frozenset[str]:
-        rows = (row for calls in self.survey.rare.values() for row in calls.images)
-        return frozenset(self.marks[row].id for row in rows)
 
 
 @dataclass(eq=False)
@@ -51,10 +46,10 @@ class Fit:
     answers: dict[Window, Prediction] = field(default_factory=dict)  # with their batch's doubts
     batch: Batch | None = None
 
-    def urgency(self, mark: Mark, answer: Prediction | None) -> float:
+    def urgency(self, answer: Prediction | None) -> float:
         if answer and answer.reason == "must not miss":
             return 1 + answer.probabilities.get(self.classifier.must_not_miss, 0)
-        return float(bool(self.batch and mark.id in self.batch.rare_calls))
+        return float(bool(answer and answer.rare))
 
 
 class ProjectResults:
@@ -109,7 +104,7 @@ class ProjectResults:
                 said_before(contents, mark) if mark.label else answers.get(contents.window_of(mark))
             )
             name, label = contents.name_of(mark), contents.label_of(mark)
-            urgency = latest_fit.urgency(mark, answer) if latest_fit else 0
+            urgency = latest_fit.urgency(answer) if latest_fit else 0
             rows.append(Result(name, answer, label, contents.frames_of(mark), mark, None, urgency))
         return rows
 
@@ -138,7 +133,7 @@ class ProjectResults:
                 judged = error
             if not isinstance(judged, UnreadableError):
                 fit.judged[contents.window_of(mark)] = judged
-            if done < len(waiting) and (start := time.monotonic()) > due:
+            if _FIRST_WAVE <= done < len(waiting) and (start := time.monotonic()) > due:
                 self._survey(contents, fit)
                 due = time.monotonic() + max(
                     _WAVE_SECONDS, _PER_SURVEY * (time.monotonic() - start)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -17,7 +17,7 @@ from core.surveying.places import sketched
 from core.surveying.rare import RareCalls, rare_calls
 from core.surveying.source import Reference
 from core.surveying.suggestions import suggested
-from core.surveying.untaught import Untaught, find_untaught
+from core.surveying.untaught import FEWEST_IN_BATCH, Untaught, find_untaught
 
 _FEWEST = 5  # images, to be compared with the examples
 _MOST_SUGGESTED = 24
@@ -73,6 +73,9 @@ def survey_of(fitted: Fitted, members: Sequence[Member]) -> Survey:
         reasons[row] = "untaught class"
     for row, reason in zip(rows.tolist(), reasons, strict=True):
         answers[row] = answers[row].doubted(reason)
+    rare = _rare(fitted, answers, rows[~other])
+    for row in (row for calls in rare.values() for row in calls.images):
+        answers[row] = replace(answers[row], rare=True)
     count = min(3 * len(fitted.classes), _MOST_SUGGESTED)
     foreign = other if other.any() else adapted
     doubt = None if other.any() else 1 - batch.confidence[foreign]
@@ -82,9 +85,9 @@ def survey_of(fitted: Fitted, members: Sequence[Member]) -> Survey:
         rows[other].tolist(),
         rows[adapted].tolist(),
         rows[foreign][to_label].tolist(),
-        [rows[own].tolist() for own in odd],
+        [rows[own].tolist() for own in odd if (other | untaught.doubted)[own].mean() <= 0.5],
         [rows[group].tolist() for group in groups],
-        _rare(fitted, answers, rows[~other]),
+        rare,
     )
 
 
@@ -110,10 +113,10 @@ class _Batch:
         return [own for own in cases if self._compare(own, len(cases)) == "other"]
 
     def untaught(self, odd_cases: list[np.ndarray]) -> Untaught:
-        """Among the images that nothing else accounts for."""
+        """An odd case that is most of the batch would be a group, and only gets a note."""
         counted = ~self.unfamiliar
         for own in odd_cases:
-            counted[own] = False
+            counted[own] &= len(counted) - len(own) >= FEWEST_IN_BATCH - 1
         rows, doubted = np.flatnonzero(counted), np.zeros(len(counted), bool)
         found = find_untaught(
             self.places[rows], self.confidence[rows], self.cases[rows], self.reference.places

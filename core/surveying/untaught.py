@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 from core.prediction import UNSURE_BELOW
 from core.surveying.places import centred, dealt
 
-FEWEST_IN_BATCH = 20
+FEWEST_IN_BATCH = 15
 _NEAR, _WIDER = 7, 11  # neighbours
 _AT_ONCE = 400
 _UNSURE_WEIGHT, _DOUBTED_FROM = 1.15, 0.5

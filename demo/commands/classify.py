@@ -141,6 +141,8 @@ def _caution(classifier: Classifier, **given: Any) -> None:
     labels = {name_key(str(label)): label for label in classifier.fitted.classes}
     if name := given.get("must_not_miss"):
         given["must_not_miss"] = labels.get(name_key(name), name)
+        if len(labels) == 1:
+            raise InputError("--must-not-miss needs another class to be mistaken for.")
     vars(classifier).update(given)
     if classifier.fitted.cautions.must_not_miss is None and "sensitivity" in given:
         raise InputError("--sensitivity is for the class that --must-not-miss names.")
@@ -160,10 +162,14 @@ def _from_entries(entries: list[Entry], options: dict[str, Any], inputs: Inputs)
 def _from_file(path: Path, options: dict[str, Any]) -> Classifier:
     from core.classifier import Classifier
 
+    _refuse_refitting(options)
+    return Classifier.load(path, **options)
+
+
+def _refuse_refitting(options: dict[str, Any]) -> None:
     if fixed := sorted(options.keys() & {"head", "feature", "words", "side_matters"}):
         option = fixed[0].replace("_", "-")
         raise InputError(f"A saved classifier is fitted already, so --{option} can't change it.")
-    return Classifier.load(path, **options)
 
 
 def _from_project(
@@ -181,6 +187,8 @@ def _from_project(
     project = open_copy(path)
     if not project.contents.can_classify:
         raise InputError(f"{path.name} has no examples.")
+    if project.contents.settings.classifier:
+        _refuse_refitting(options)
     if pattern:
         edits.change_settings(project, patient_pattern=pattern)
     if not own_queries:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from demo.wording import adapted_source, likely_real, net_words, other_source, untaught
+from demo.wording import adapted_source, likely_real, net_words, odd_case, other_source, untaught
 
 if TYPE_CHECKING:
     from core.fitted import Fitted
@@ -39,10 +39,7 @@ def batch_notes(survey: Survey, names: Sequence[str]) -> list[str]:
     if survey.from_adapted_source:
         notes.append(adapted_source(survey))
     notes += [f"{untaught(len(group))} They are: {listed(group)}" for group in survey.untaught]
-    notes += [
-        f"One case differs from the examples, and its answers stand: {listed(case, 3)}"
-        for case in survey.odd_cases[:5]
-    ]
+    notes += [f"{odd_case(len(case))} They are: {listed(case, 3)}" for case in survey.odd_cases[:5]]
     return notes + [
         f"{likely_real(str(label), calls)} Check them: {listed(calls.images)}"
         for label, calls in survey.rare.items()

@@ -28,7 +28,9 @@ class Source:
     adapted: bool
     examples: tuple[Thumb, ...]
     images: tuple[Thumb, ...]
-    to_label: tuple[str, ...]  # none for a saved classifier, which can't be taught
+    to_label: tuple[str, ...]
+    can_be_a_class: bool
+    saved: bool  # so it can't be taught
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class BatchNotes:
     source: Source | None
     group: Group | None  # the largest
     rare: tuple[tuple[str, str], ...]  # a class, and what to say of it
-    odd_cases: tuple[tuple[int, Thumb], ...]  # how many images, and one of them
+    odd_cases: tuple[tuple[str, Thumb], ...]  # what to say, and one of its images
 
 
 @dataclass(frozen=True)
@@ -64,25 +66,33 @@ def batch_notes(scene: Scene) -> BatchNotes | None:
     def marks(rows: list[int]) -> list[Mark]:
         return [batch.marks[row] for row in rows if batch.marks[row].id in scene.results]
 
+    def teaches(mark: Mark) -> bool:
+        """Once it is labelled. A whole volume's label doesn't."""
+        by_slice = scene.contents.slices_of(mark) and not scene.contents.taught_on_clips
+        return bool(fit.examples) and not by_slice
+
     if foreign := marks(survey.from_other_source or survey.from_adapted_source):
-        examples = [mark for mark in fit.examples if mark.id in scene.contents.marks]
+        now = (scene.contents.marks.get(mark.id) for mark in fit.examples)
+        examples = [mark for mark in now if mark]
         source = Source(
             (wording.other_source if survey.other_source else wording.adapted_source)(survey),
             not survey.other_source,
             tuple(map(scene.thumb, _spread([m for m in examples if m.role != "query"]))),
             tuple(map(scene.thumb, _spread(foreign))),
-            tuple(mark.id for mark in marks(survey.to_label) if fit.examples),
+            tuple(mark.id for mark in marks(survey.to_label) if teaches(mark)),
+            all(map(teaches, _spread(foreign))),
+            not fit.examples,
         )
     if survey.untaught and (members := marks(survey.untaught[0])):
         shown = tuple(map(scene.thumb, members[:_MOST_IN_GROUP]))
-        group = Group(len(members), shown, bool(fit.examples))
+        group = Group(len(members), shown, all(map(teaches, members)))
     cases = filter(None, map(marks, survey.odd_cases[:_MOST_CASES]))
     return BatchNotes(
         side_question(fit),
         source,
         group,
         tuple((str(c), wording.likely_real(str(c), calls)) for c, calls in survey.rare.items()),
-        tuple((len(own), scene.thumb(own[0])) for own in cases if not survey.other_source),
+        tuple((wording.odd_case(len(own)), scene.thumb(own[0])) for own in cases),
     )
 
 
@@ -95,7 +105,7 @@ def adapting(scene: Scene) -> Adapting:
     rows = (scene.results.get(id) for id in scene.view.review_order)
     labelled = [row.person_label is not None for row in rows if row]
     fit = scene.opened.results.last_fit
-    if not all(labelled):
+    if not (labelled and all(labelled)):
         words = "Each label teaches it the new source. Go by the picture, not by its guess."
     elif not scene.settled:
         words = "Adapting…"

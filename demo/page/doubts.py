@@ -30,6 +30,7 @@ class Cue:
 @dataclass(frozen=True)
 class Doubts:
     cue: Cue | None
+    seeks_cues: bool  # this model does
     sides: SideQuestion | None
     warnings: tuple[str, ...]
     of_batch: tuple[str, ...]
@@ -51,6 +52,7 @@ def doubts(scene: Scene, fit: Fit) -> Doubts:
     ]
     return Doubts(
         _cue(scene, fit, own.shortcut, own.shortcut_accepted) if own.shortcut else None,
+        fit.classifier.encoder.patches is not None,
         side_question(fit),
         tuple(text for kind, text in own.warnings.items() if kind not in ("shortcut", "sides")),
         tuple(batch_warnings(survey)) if survey else (),

@@ -113,4 +113,5 @@ def _said(row: Result) -> tuple[str, str]:
     words = {"class": f", {share}", "unsure": f" ({share} {answer.label})", "unfamiliar": ""}[kind]
     where = f", slices {slice_ranges(answer.slices)}" if answer.slices else ""
     why = f": {REASONS[answer.reason][0]}" if kind == "unsure" and answer.reason in REASONS else ""
+    why = why or ": rare here, so check it" * answer.rare
     return answer.outcome + words + where + why, kind

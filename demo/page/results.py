@@ -116,6 +116,8 @@ def with_review_rows(scene: Scene) -> View:
 def revealing(scene: Scene, mark_id: str) -> View:
     """Turns to the page that holds a query which has just been added."""
     view, ids = scene.view, list(scene.results)
+    if view.outcome == SUGGESTED:
+        return view
     if view.reviewing or view.viewing or mark_id not in ids:
         return view.choosing(review_order=())
     page = ids.index(mark_id) // _TILES_PER_PAGE if view.order == "added" else 0

@@ -99,10 +99,13 @@ class Scene:
 
     def said(self, answer: Prediction) -> Verdict:
         outcome, note = answer.settled(), "also an example" * answer.is_example
-        if answer.slices:
-            note = f"slice{'s' * (len(answer.slices) > 1)} {slice_ranges(answer.slices)}"
+        if answer.rare:
+            note = "rare: check it"
         elif answer.reason in REASONS and not answer.unfamiliar:
             note = REASONS[answer.reason][0]
+        if answer.slices:
+            where = f"slice{'s' * (len(answer.slices) > 1)} {slice_ranges(answer.slices)}"
+            note = f"{note}; {where}" if note and not answer.is_example else where
         if outcome.kind == "unfamiliar":
             return Verdict(outcome.kind, str(outcome), note=note)
         words = "" if outcome.kind == "class" else str(outcome)

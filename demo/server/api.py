@@ -73,7 +73,7 @@ def add_endpoints(options: ServerOptions, transfers: Transfers) -> None:
             classifier.must_not_miss = _class_meant(must_not_miss, classes, "must_not_miss")
             classifier.accept_shortcut, classifier.sensitivity = accept_shortcut, sensitivity
             answers = _surveyed(classifier, asked)
-            return [{"file": e.name} | _fields(a) for e, a in zip(asked, answers, strict=True)]
+            return [{"file": e.name} | fields for e, fields in zip(asked, answers, strict=True)]
 
     def explain(
         examples: list[FileData],
@@ -106,13 +106,17 @@ def add_endpoints(options: ServerOptions, transfers: Transfers) -> None:
         gr.api(endpoint, api_name=endpoint.__name__, concurrency_limit=2, concurrency_id="api")
 
 
-def _surveyed(classifier: "Classifier", asked: list[Entry]) -> list[Prediction | UnreadableError]:
+def _surveyed(classifier: "Classifier", asked: list[Entry]) -> list[dict[str, Any]]:
     from core.surveying.survey import Member, survey_of
 
     found = list(classifier.judge_images(asked))
     members = [Member(one) for one in found if not isinstance(one, UnreadableError)]
-    answers = iter(survey_of(classifier.fitted, members).predictions)
-    return [one if isinstance(one, UnreadableError) else next(answers) for one in found]
+    survey = survey_of(classifier.fitted, members)
+    answers = (
+        _fields(answer) | {"to_label": row in survey.to_label}
+        for row, answer in enumerate(survey.predictions)
+    )
+    return [_fields(one) if isinstance(one, UnreadableError) else next(answers) for one in found]
 
 
 def _listed(values: Any, argument: str) -> list[Any]:

@@ -36,6 +36,12 @@ def test_a_letter_is_found_and_answers_that_rest_on_it_are_withheld(tmp_path):
     assert not boxed.self_check().shortcut
 
 
+def test_a_box_narrows_within_the_box_that_an_image_has():
+    assert Region((0.6, 0.1, 1, 0.3), 0.5).narrowed((0.5, 0, 1, 0.5)) == Region(
+        (0.8, 0.1, 1, 0.2), 0.5
+    )
+
+
 def test_answers_that_stand_without_the_letter_are_kept():
     classifier = FewShotClassifier().fit(*lettered(range(10), ("ring", "wedge")))
     queries, labels = lettered(range(10, 20), ("ring", "wedge"))
@@ -101,7 +107,9 @@ def test_it_says_how_many_more_cases_the_target_needs():
 def test_the_class_that_must_not_be_missed_governs_outcomes_and_is_saved(tmp_path):
     examples, queries = shapes(("disc", "ring"), range(2)), shapes(["disc"], range(2, 8))[0]
     plain = FewShotClassifier().fit(*examples).classify(queries)
-    FewShotClassifier(must_not_miss="ring", sensitivity=0.999).fit(*examples).save(tmp_path / "a")
+    FewShotClassifier(must_not_miss=np.str_("ring"), sensitivity=0.999).fit(*examples).save(
+        tmp_path / "a"
+    )
     wary = load_classifier(tmp_path / "a").classify(queries)
     assert {p.outcome for p in plain} == {"disc"}
     assert {(p.label, p.outcome, p.reason) for p in wary} == {("disc", "Unsure", "must not miss")}

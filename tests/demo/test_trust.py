@@ -26,7 +26,10 @@ def test_a_folder_from_another_source_is_doubted_until_suggested_labels_adapt(de
     assert source.words.startswith("30 images") and source.examples and source.images
     assert all(t.verdict.kind != "class" for t in screen["results"].tiles[24:])
     assert sum(t.verdict.kind == "class" for t in screen["results"].tiles[:24]) > 18
+    desk.do("rename_class", class_id=desk.contents.class_named("disc").id, value="ring")
+    undo(desk)
     desk.do("review_suggested", marks=list(source.to_label))
+    desk.drop(save(shape("disc", 99), tmp_path / "late.png"), "query")
     for mark in source.to_label:
         kind = desk.contents.name_of(desk.contents.marks[mark]).split("/")[1]
         screen = desk.do("set_label", mark=mark, class_id=desk.contents.class_named(kind).id)
@@ -63,6 +66,8 @@ def test_a_shortcut_can_be_cropped_away_or_accepted(desk, tmp_path):
     found = cue(desk.do("show", name="tab", value="check"))
     assert found.name.text == "a" and len(found.pictures) == 4 and not found.accepted
     assert cue(desk.do("box_all", box=found.box)) is None
+    desk.do("box_all", box=found.box)
+    assert "nothing was cropped" in desk.visit.problem
     assert cue(undo(desk)).box == found.box
     desk.do("accept_shortcut", class_id=found.name.id)
     assert cue(desk.do("rename_class", class_id=found.name.id, value="z")).accepted

@@ -85,3 +85,25 @@ def test_suggest_works_before_and_after_fit(taught):
     assert taught.suggest([], 3) == taught.suggest(images, 0) == taught.classify([]) == []
     with pytest.raises(InputError, match="whole number"):
         taught.suggest(images, 0.5)
+
+
+def test_an_untaught_class_is_found_across_two_patients_and_in_a_small_batch():
+    classifier = FewShotClassifier().fit(*shapes(("disc", "wedge"), range(5)))
+    new, known = shapes(["ring"], range(12))[0], shapes(("disc", "wedge"), range(5, 20))[0]
+    survey = classifier.survey(new + known, groups=["P1", "P2"] * 6 + [None] * 30)
+    assert all(p.unsure or p.unfamiliar for p in survey.predictions[:12]) and not survey.odd_cases
+    survey = classifier.survey(new[:10] + known[::4])
+    assert survey.untaught and not survey.other_source
+
+
+@pytest.mark.parametrize("model", ["default", "residual"])
+def test_one_example_alone_is_never_sure(model):
+    classifier = FewShotClassifier(model).fit(*shapes(["ring"], [0]))
+    assert all(p.unsure for p in classifier.classify(shapes(("ring", "star"), range(3))[0]))
+
+
+def test_a_test_of_the_only_class_counts_what_is_unlike_it_as_missed():
+    classifier = FewShotClassifier().fit(*shapes(["ring"], range(6)))
+    assert (
+        "found 0 of 4" in classifier.self_check(shapes(["star"], range(4))[0], ["ring"] * 4).verdict
+    )

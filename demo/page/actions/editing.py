@@ -111,6 +111,10 @@ def accept_shortcut(visit: Visit, class_id: str | None) -> None:
 
 
 def box_all(visit: Visit, box: tuple[float, float, float, float]) -> None:
+    fit = Scene(visit).fit
+    shortcut = fit.classifier.self_check().shortcut if fit else None
+    if shortcut is None or shortcut.box != box:
+        raise InputError("The project changed meanwhile, so nothing was cropped.")
     edits.box_all(visit.opened.project, box)
     visit.opened.tell("Every image is now cropped to that box, later ones too. Undo takes it back.")
 
