@@ -112,11 +112,11 @@ def _mirrored(split: Apart, shots: int) -> list[Any]:
             cached_classifier(side_matters=side).fit(examples, np.repeat([0, 1], shots))
             for side in (None, True)
         )
-        hits = np.equal(unasked.predict(batch), truth)
+        hits = np.array(unasked.predict(batch)) == truth
         results.append([
             bool(unasked.self_check().unclear_sides),
             hits.mean(),
             (answered(unasked.classify(batch)) & ~hits).mean(),
-            np.equal(told.predict(batch), truth).mean(),
+            np.mean(np.array(told.predict(batch)) == truth),
         ])  # fmt: skip
     return [shots, *np.mean(results, 0)]

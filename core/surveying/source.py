@@ -48,6 +48,12 @@ class Reference:
         nearer, ratio = gap(_closest_mix(self.places - mean, caps))
         return "adapted" if ratio < _EXPLAINED and nearer < _CLOSER * length else "other"
 
+    def departure(self, places: np.ndarray) -> np.ndarray:
+        """The direction in which these differ from every mix of the classes."""
+        gap = places.mean(0, dtype=np.float32) - self._means[0]
+        gap -= self._axes @ (gap @ self._axes)
+        return gap / max(float(np.linalg.norm(gap)), 1e-9)
+
     @cached_property
     def _means(self) -> np.ndarray:
         return np.stack([self.places[self.labels == c].mean(0) for c in np.unique(self.labels)])

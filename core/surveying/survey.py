@@ -17,7 +17,7 @@ from core.surveying.places import sketched
 from core.surveying.rare import RareCalls, rare_calls
 from core.surveying.source import Reference
 from core.surveying.suggestions import suggested
-from core.surveying.untaught import FEWEST_IN_BATCH, Untaught, find_untaught
+from core.surveying.untaught import FEWEST_IN_BATCH, Untaught, alike, find_untaught
 
 _FEWEST = 5  # images, to be compared with the examples
 _MOST_SUGGESTED = 24
@@ -122,7 +122,16 @@ class _Batch:
             self.places[rows], self.confidence[rows], self.cases[rows], self.reference.places
         )
         doubted[rows] = found.doubted
-        return Untaught(doubted, [rows[group].tolist() for group in found.groups])
+        groups = [rows[group].tolist() for group in found.groups]
+        # One case may differ for being that patient, but not several in the same way.
+        departures = np.array([self.reference.departure(self.places[own]) for own in odd_cases])
+        for numbers in alike(departures) if len(odd_cases) > 1 else ():
+            if len(numbers) > 1:
+                shared = {row for number in numbers for row in odd_cases[number].tolist()}
+                shared.update(*(group for group in groups if not shared.isdisjoint(group)))
+                groups = [sorted(shared), *(group for group in groups if shared.isdisjoint(group))]
+                doubted[list(shared)] = True
+        return Untaught(doubted, sorted(groups, key=len, reverse=True))
 
     def sources(self, untaught: Untaught) -> tuple[np.ndarray, np.ndarray]:
         """Masks of the images from another source, and from one that has been adapted to."""

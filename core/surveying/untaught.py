@@ -35,28 +35,32 @@ def find_untaught(
         rows = centred(places)
         means = np.stack([rows[group].mean(0) for group in groups])
         means /= np.linalg.norm(means, axis=1, keepdims=True).clip(1e-9)
-        linked = _components(means @ means.T > _SAME_GROUP)
-        groups = [np.concatenate([groups[number] for number in own]) for own in linked]
+        groups = [np.concatenate([groups[number] for number in own]) for own in alike(means)]
     return Untaught(doubted, sorted((g.tolist() for g in groups), key=len, reverse=True))
+
+
+def alike(directions: np.ndarray) -> list[np.ndarray]:
+    """Unit vectors, gathered."""
+    return _components(directions @ directions.T > _SAME_GROUP)
 
 
 def _among(
     places: np.ndarray, confidence: np.ndarray, cases: np.ndarray, examples: np.ndarray
 ) -> tuple[np.ndarray, list[np.ndarray]]:
     count, rows = len(places), centred(np.concatenate([places, examples]))
-    alike = rows[:count] @ rows[:count].T
-    # A case's images are alike anyway, so they are no company, unless there is little else.
+    similarity = rows[:count] @ rows[:count].T
+    # A case's images are similarity anyway, so they are no company, unless there is little else.
     company = cases[:, None] != cases
     company |= company.sum(1, keepdims=True) < FEWEST_IN_BATCH - 1
     np.fill_diagonal(company, False)
-    alike[~company] = -np.inf
+    similarity[~company] = -np.inf
     nearest_example = (rows[:count] @ rows[count:].T).max(1, keepdims=True)
     # Were the examples a fair draw from the batch, this many images would come before one.
     expected = company.sum(1) / len(examples)
-    crowding = np.log(((alike > nearest_example).sum(1) + 1) / (expected + 1))
-    near = _around(alike, _NEAR)
+    crowding = np.log(((similarity > nearest_example).sum(1) + 1) / (expected + 1))
+    near = _around(similarity, _NEAR)
     crowding = near @ (near @ crowding)
-    unsure = _around(alike, _WIDER) @ (confidence < UNSURE_BELOW)
+    unsure = _around(similarity, _WIDER) @ (confidence < UNSURE_BELOW)
     doubted = crowding + _UNSURE_WEIGHT * unsure > _DOUBTED_FROM
     members = np.flatnonzero(doubted & (crowding > _GROUP_FROM))
     members = members[np.argsort(-crowding[members])]
@@ -64,10 +68,10 @@ def _among(
     return doubted, [group for group in groups if len(group) >= _FEWEST_IN_GROUP]
 
 
-def _around(alike: np.ndarray, count: int) -> np.ndarray:
+def _around(similarity: np.ndarray, count: int) -> np.ndarray:
     """Each row averages over an image, its nearest, and those that it is among the nearest to."""
-    links = np.eye(len(alike), dtype=np.float32)
-    np.put_along_axis(links, np.argpartition(-alike, count)[:, :count], 1, 1)
+    links = np.eye(len(similarity), dtype=np.float32)
+    np.put_along_axis(links, np.argpartition(-similarity, count)[:, :count], 1, 1)
     links += links.T
     return links / links.sum(1, keepdims=True)
 
