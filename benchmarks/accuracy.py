@@ -1,6 +1,6 @@
 """Accuracy beside easyfsl, on the same episodes."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,9 @@ import torch
 
 from benchmarks.common import Split, cached_classifier, medical, samples, store, table, with_mean
 from benchmarks.peer import Peer
+from core import FewShotClassifier
+from core.classifier import views_for
+from core.fitted import originals
 
 SHOTS, EPISODES = (1, 5), 30
 MODELS = ("default", "thorough")
@@ -33,11 +36,18 @@ def _row(peer: Peer, split: Split) -> Iterator[float]:
         guesses = (peer.predict(_peer_features(peer, f), labels, queries) for f, labels in episodes)
         yield float(np.mean([split.accuracy(guess) for guess in guesses]))
         for model in map(cached_classifier, MODELS):
-            results = [
-                split.accuracy(model.fit(samples(files), labels).predict(samples(split.queries)))
-                for files, labels in episodes
-            ]
-            yield float(np.mean(results))
+            asked = originals(model.described(samples(split.queries)))
+            guessed = (_predict(model, files, labels, asked) for files, labels in episodes)
+            yield float(np.mean([split.accuracy(guess) for guess in guessed]))
+
+
+def _predict(
+    model: FewShotClassifier, files: list[Path], labels: list[str], queries: torch.Tensor
+) -> list[Hashable]:
+    """As `fit` and `predict` would, without the self-check, which changes no label."""
+    examples = model.labelled(model.described(samples(files), views_for(len(files))), labels)
+    scores = model.learner(examples.parts).fit(examples.support)(examples.parts(queries))
+    return [examples.classes[column] for column in scores.argmax(1)]
 
 
 def _peer_features(peer: Peer, files: list[Path]) -> torch.Tensor:

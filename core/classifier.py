@@ -238,7 +238,10 @@ class Classifier(Configured):
         return classifier
 
     def _each(self, images: Iterable[Source]) -> list[Prediction]:
-        return list(map(raising, self.stream(image_list(images))))
+        """For labels and probabilities, which need no second look without a shortcut's mark."""
+        fitted = self.fitted.under(replace(self.cautions, accept_shortcut=True))
+        described = self.describe(image_list(images), whole_stacks=not fitted.judges_slices)
+        return [raising(one).prediction for one in judge_each(described, fitted, self.describe)]
 
     def judge_images(self, images: Iterable[Source]) -> Iterator[Judged | UnreadableError]:
         return self.judge(self.describe(images, whole_stacks=not self.fitted.judges_slices))
