@@ -24,7 +24,7 @@ def run(data: Path) -> None:
     table("Balanced accuracy by model and shots", ["Set", *headings], rows)
     table(
         "The same label from int8 and float32",
-        ["Set", "All", "Not unsure"],
+        ["Set", "All", "Or unsure"],
         with_mean(map(_agreement, medical(data))),
     )
 
@@ -74,4 +74,4 @@ def _agreement(split: Split) -> list[Any]:
     same = np.array(
         [classifier.classes_[c] == a.label for c, a in zip(columns, answers, strict=True)]
     )
-    return [split.name, float(same.mean()), float(same[[not a.unsure for a in answers]].mean())]
+    return [split.name, float(same.mean()), float((same | [a.unsure for a in answers]).mean())]

@@ -1,7 +1,6 @@
 """What a batch shows: another source, and a class that nobody taught. Cases are kept apart."""
 
 import random
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +18,6 @@ from benchmarks.cases import (
 )
 from benchmarks.changes import scanner
 from benchmarks.common import cached_classifier, samples, table, with_mean
-from core import Prediction
 
 DRAWS = 16
 _FOUR = ("eosinophil", "lymphocyte", "monocyte", "neutrophil")
@@ -69,10 +67,6 @@ def run(data: Path) -> None:
     )
 
 
-def _alone(answers: Iterator[Any]) -> list[Prediction]:
-    return list(answers)
-
-
 def _same_source(split: Apart) -> list[Any]:
     results = []
     for files, rng in split.draws(5, DRAWS):
@@ -85,7 +79,7 @@ def _same_source(split: Apart) -> list[Any]:
                 survey.other_source,
                 without_ids.survey(samples(batch)).other_source,
                 classifier.survey(with_cases(rng.sample(batch, 10))).other_source,
-                answered(_alone(classifier.stream(with_cases(batch)))).mean(),
+                answered(classifier.stream(with_cases(batch))).mean(),
                 answered(survey.predictions).mean(),
                 bool(survey.untaught),
             ])  # fmt: skip
@@ -138,7 +132,7 @@ def _untaught(split: Apart) -> list[Any]:
         new = rng.sample(split.queries[name], min(rng.randint(10, 30), len(split.queries[name])))
         batch = with_cases(new + [f for f in split.batch(120, rng) if f.parent.name != name])
         survey, count = classifier.survey(batch), len(new)
-        alone, together = answered(_alone(classifier.stream(batch))), answered(survey.predictions)
+        alone, together = answered(classifier.stream(batch)), answered(survey.predictions)
         shown = any(np.mean(np.array(group) < count) > 0.5 for group in survey.untaught)
         sides = (slice(count), slice(count, None))
         results.append([*(a[side].mean() for side in sides for a in (alone, together)), shown])

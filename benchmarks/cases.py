@@ -105,11 +105,11 @@ def taught(files: Sequence[Path], **options: Any) -> FewShotClassifier:
     return cached_classifier(**options).fit(with_cases(files), labels_of(files))
 
 
-def answered(answers: Iterable[Prediction]) -> np.ndarray:
+def answered(answers: Iterable[Any]) -> np.ndarray:
     return np.array([not (answer.unsure or answer.unfamiliar) for answer in answers])
 
 
-def right(answers: Iterable[Prediction], files: Iterable[Path]) -> np.ndarray:
+def right(answers: Iterable[Any], files: Iterable[Path]) -> np.ndarray:
     return np.array([answer.label for answer in answers]) == np.array(labels_of(files))
 
 

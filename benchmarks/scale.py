@@ -40,13 +40,13 @@ def run(data: Path) -> None:
 
 def _episodes(data: Path) -> Iterator[list[Any]]:
     classifier, splits = cached_classifier(), medical(data)
-    for split, ways in ((splits[-1], 2), (splits[0], 5)):
+    for split, ways in ((next(s for s in splits if s.name == "malaria"), 2), (splits[0], 5)):
         files = [file for pool in split.pool.values() for file in pool]
         labelled = classifier.labelled(
-            classifier.described(samples(files), 9), [f.parent.name for f in files]
+            classifier.described(samples(files), 12), [f.parent.name for f in files]
         )
         learner = classifier.learner(labelled.parts)
-        for shots, views in ((1, 9), (5, 9), (5, 1)):
+        for shots, views in ((1, 12), (5, 12), (5, 1)):
             support = labelled.support.first_views(views)
             yield [
                 ways,

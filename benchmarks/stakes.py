@@ -49,7 +49,7 @@ def run(data: Path) -> None:
     table(
         "A class at 2 to 3 in 100",
         ["Set", "Confident calls", "Real", "Noted", "Real, where noted", "Said to be"],
-        with_mean(_rare(s) for s in sets if len(s.pool) == 2),
+        (_rare(s) for s in sets if len(s.pool) == 2),
     )
 
 
@@ -118,11 +118,5 @@ def _rare(split: Apart) -> list[Any]:
             ]
         )
     calls, real, noted, noted_real, estimate = np.sum(results, 0)
-    return [
-        split.name,
-        calls / len(results),
-        real / calls,
-        noted / calls,
-        noted_real / noted,
-        estimate / noted,
-    ]
+    where_noted = [noted_real / noted, estimate / noted] if noted else ["–", "–"]
+    return [split.name, calls / len(results), real / calls, noted / calls, *where_noted]

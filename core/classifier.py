@@ -82,14 +82,17 @@ class Classifier(Configured):
         images, labels = image_list(images), value_list(labels)
         check_lengths(images, labels=labels, origins=origins)
         ordered_classes(labels)
-        examples = self.labelled(self._grouped(images, groups, views_for(len(images))), labels)
+        described = self._grouped(images, groups, views_for(len(images)))
+        examples = self.labelled(described, labels)
         given: list[Origin] = ["given"]
         learner, origins = self.learner(examples.parts), origins or given * len(images)
         fitted = fit_examples(self.encoder, examples, learner, origins).under(self.cautions)
         if self.encoder.patches and (shortcut := find_shortcut(examples, self._patches)):
             boxed = (replace(s, region=s.region.narrowed(shortcut.box)) for s in examples.samples)
+            found = zip(self.describe(boxed, views_for(len(images))), described, strict=True)
+            # One whose picture has been damaged since it was encoded teaches as it is.
             rows = torch.stack(
-                [d.descriptors for d in self.described(boxed, views_for(len(images)))]
+                [(a if isinstance(a, Described) else b).descriptors for a, b in found]
             )
             support = replace(examples.support, descriptors=examples.parts(rows))
             fitted = with_shortcut(fitted, shortcut, support, learner)

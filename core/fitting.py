@@ -20,7 +20,7 @@ from core.stages.orientation import unclear_pairs
 from core.stages.support import SupportSet
 
 _ONE_CASE_CONFIDENCE = 0.65  # of the temperature, if every class comes from one case
-_TOLD_APART = 0.65  # held-out accuracy above which two classes have no need of their side
+_TOLD_APART, _MOST_PAIRS = 0.85, 6
 
 
 def fit_examples(
@@ -82,13 +82,20 @@ def _calibrated(
 
 
 def _unclear_sides(support: SupportSet, learner: Learner) -> list[int]:
-    if len(support.names) == 1 or not (pairs := unclear_pairs(support)):
-        return []
-    held_out, unclear = replace(learner, side_matters=False).held_out(support), set[int]()
-    for pair in pairs:
+    """Pairs that the evidence nearly swaps, and that a head which heeds side tells apart better."""
+    unclear = set[int]()
+    pairs = (
+        {tuple(sorted(pair)) for pair in unclear_pairs(support)} if len(support.names) > 1 else ()
+    )
+    for pair in sorted(pairs)[:_MOST_PAIRS]:
         columns = torch.tensor(pair)
-        rows = torch.isin(support.labels, columns) & ~held_out.isnan().any(1)
-        right = columns[held_out[rows][:, columns].argmax(1)] == support.labels[rows]
-        if rows.any() and right.float().mean() <= _TOLD_APART:
+        own = support.take(torch.isin(support.labels, columns)).among(columns)
+        without, heeding = (_accuracy(own, replace(learner, side_matters=s)) for s in (False, True))
+        if heeding >= _TOLD_APART and heeding > without:
             unclear |= set(pair)
     return sorted(unclear)
+
+
+def _accuracy(support: SupportSet, learner: Learner) -> float:
+    scores = learner.held_out(support)
+    return float(((scores.argmax(1) == support.labels) & ~scores.isnan().any(1)).float().mean())

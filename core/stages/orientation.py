@@ -11,7 +11,7 @@ from core.stages.scaling import Scaling
 from core.stages.support import SupportSet, class_means
 
 _EVIDENCE = 1.95  # in standard scores, for one pair of classes
-_NEARLY, _WHEN_TOLD = 0.9, 2.5  # how far short of that is worth asking, and enough if side matters
+_NEARLY, _WHEN_TOLD = 1.6, 2.5  # how far short of that is worth asking, and enough if side matters
 _CLOSER, _NO_FURTHER = 0.5, 1.05  # a turned class from its partner, beside the unturned one
 _ENOUGH_TO_JUDGE = 1000  # examples
 

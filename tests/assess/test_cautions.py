@@ -64,7 +64,6 @@ def test_while_side_is_unclear_those_classes_are_unsure_until_the_user_says(monk
     monkeypatch.setattr("core.stages.orientation._EVIDENCE", 4)
     for name in ("_NEARLY", "_WHEN_TOLD"):
         monkeypatch.setattr(f"core.stages.orientation.{name}", 4)
-    monkeypatch.setattr("core.fitting._TOLD_APART", 1)
     examples, queries = (sided(range(10)), [0, 1] * 5), sided(range(10, 20))
     unasked = FewShotClassifier().fit(*examples)
     assert unasked.self_check().unclear_sides == (0, 1) and "side" in unasked.self_check().verdict
