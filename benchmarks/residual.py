@@ -111,7 +111,8 @@ def _clips(data: Path) -> Iterator[list[Any]]:
     ]
     for classifier in map(cached_classifier, ("residual", "three-stream", "default")):
         labelled = classifier.labelled(
-            classifier.described(clips, 9), [clip.label for clip in clips]
+            classifier.described(clips, len(classifier.encoder.views)),
+            [clip.label for clip in clips],
         )
         learner = classifier.learner(labelled.parts)
         yield [

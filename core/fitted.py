@@ -68,7 +68,9 @@ class Fitted:
     def probabilities(self, descriptors: Tensor) -> Tensor:
         """With one class, how like its examples each image is."""
         # Row by row, since a matrix product's last digits depend on how many rows it has.
-        logits = torch.cat([self.logits(row) for row in descriptors.split(1)])
+        logits = self.temperature * torch.cat(
+            list(map(self.scorer, self.parts(descriptors).split(1)))
+        )
         return logits.softmax(1) if len(self.classes) > 1 else logits.sigmoid()
 
     def probabilities_without_cue(self, descriptors: Tensor) -> Tensor:

@@ -1,8 +1,9 @@
 """A batch's answers, and what the batch as a whole says about them."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -52,43 +53,55 @@ class Survey:
 
 def survey_of(fitted: Fitted, members: Sequence[Member]) -> Survey:
     answers = [member.judged.prediction for member in members]
-    # An example's copy says nothing of where the rest come from.
-    rows = np.flatnonzero([not answer.is_example for answer in answers])
-    if len(rows) < _FEWEST or len(fitted.classes) == 1:
+    pictures, cases = _distinct(members) if len(members) >= _FEWEST else ([], np.empty(0))
+    if len(pictures) < _FEWEST or len(fitted.classes) == 1:
         return Survey(answers, [], [], [], [], [], {})
-    batch = _Batch(fitted, [members[row] for row in rows.tolist()])
+    batch = _Batch(fitted, [members[copies[0]] for copies in pictures], cases)
     odd = batch.odd_cases()
     untaught = batch.untaught(odd)
     other, adapted = batch.sources(untaught)
-    reasons: list[Reason] = [""] * len(rows)
-    for row in range(len(rows)):
-        if other[row]:
-            reasons[row] = "other source"
-        elif untaught.doubted[row] and not batch.answers[row].unsure:
-            reasons[row] = "untaught class"
-        elif adapted[row] and batch.confidence[row] < _SURE_ON_A_NEW_SOURCE:
-            reasons[row] = "new source"
     groups = [kept for group in untaught.groups if (kept := [r for r in group if not other[r]])]
-    for row in (row for group in groups for row in group):
-        reasons[row] = "untaught class"
-    for row, reason in zip(rows.tolist(), reasons, strict=True):
-        answers[row] = answers[row].doubted(reason)
-    rare = _rare(fitted, answers, rows[~other])
-    for row in (row for calls in rare.values() for row in calls.images):
-        answers[row] = replace(answers[row], rare=True)
+
+    def images(rows: Iterable[int]) -> list[int]:
+        return [image for row in rows for image in pictures[row]]
+
+    foreign, newly_known = (sorted(images(np.flatnonzero(mask))) for mask in (other, adapted))
+    doubts: dict[Reason, list[int]] = {
+        "other source": foreign,
+        "untaught class": images(chain(*groups))
+        + [i for i in images(np.flatnonzero(untaught.doubted)) if not answers[i].unsure],
+        "new source": [i for i in newly_known if answers[i].confidence < _SURE_ON_A_NEW_SOURCE],
+    }
+    for reason, doubted in doubts.items():  # the first that applies stands
+        for image in doubted:
+            answers[image] = answers[image].doubted(reason)
+    rare = _rare(fitted, answers, np.array(images(np.flatnonzero(~other)), int))
+    for image in (image for calls in rare.values() for image in calls.images):
+        answers[image] = replace(answers[image], rare=True)
+    rows = np.flatnonzero(other if foreign else adapted)
     count = min(3 * len(fitted.classes), _MOST_SUGGESTED)
-    foreign = other if other.any() else adapted
-    doubt = None if other.any() else 1 - batch.confidence[foreign]
-    to_label = suggested(batch.places[foreign], count, batch.reference.places, doubt)
+    doubt = None if foreign else 1 - batch.confidence[rows]
+    to_label = rows[suggested(batch.places[rows], count, batch.reference.places, doubt)]
     return Survey(
         answers,
-        rows[other].tolist(),
-        rows[adapted].tolist(),
-        rows[foreign][to_label].tolist(),
-        [rows[own].tolist() for own in odd if (other | untaught.doubted)[own].mean() <= 0.5],
-        [rows[group].tolist() for group in groups],
+        foreign,
+        newly_known,
+        [pictures[row][0] for row in to_label],
+        [images(own) for own in odd if (other | untaught.doubted)[own].mean() <= 0.5],
+        list(map(images, groups)),
         rare,
     )
+
+
+def _distinct(members: Sequence[Member]) -> tuple[list[list[int]], np.ndarray]:
+    """Each picture's copies, and its case. Those of an example say nothing of the rest."""
+    judged, pictures = [member.judged for member in members], defaultdict(list)
+    copies = find_copies(np.stack([one.signature for one in judged]))
+    for row, first in enumerate(join([()] * len(judged), copies)):
+        if not judged[row].prediction.is_example:
+            pictures[first].append(row)
+    cases = np.array(join([one.case_ids for one in judged], copies))
+    return list(pictures.values()), cases[list(pictures)]
 
 
 def reference_of(fitted: Fitted) -> Reference:
@@ -97,16 +110,14 @@ def reference_of(fitted: Fitted) -> Reference:
 
 
 class _Batch:
-    def __init__(self, fitted: Fitted, members: list[Member]) -> None:
+    def __init__(self, fitted: Fitted, members: list[Member], cases: np.ndarray) -> None:
         judged = [member.judged for member in members]
         self._members, self._class_names = members, {name_key(str(c)) for c in fitted.classes}
-        self.answers = [one.prediction for one in judged]
+        answers = [one.prediction for one in judged]
         self.places = np.stack([one.place for one in judged])
-        self.confidence = np.array([answer.confidence for answer in self.answers])
-        self.unfamiliar = np.array([answer.unfamiliar for answer in self.answers])
-        copies = find_copies(np.stack([one.signature for one in judged]))
-        self.cases = np.array(join([one.case_ids for one in judged], copies))
-        self.reference = reference_of(fitted)
+        self.confidence = np.array([answer.confidence for answer in answers])
+        self.unfamiliar = np.array([answer.unfamiliar for answer in answers])
+        self.cases, self.reference = cases, reference_of(fitted)
 
     def odd_cases(self) -> list[np.ndarray]:
         cases = _gathered([[case] for case in self.cases.tolist()])

@@ -1,5 +1,6 @@
 """Importing torch, once and off the way to the first screen, since it takes seconds."""
 
+import gc
 import threading
 from contextlib import suppress
 from importlib import import_module
@@ -29,3 +30,4 @@ def warm_up(device: str) -> None:
 
         encoder = Classifier(device=device).encoder
         shared_detector(encoder.device).detect(np.zeros((8, 8, 3), np.uint8))
+    gc.freeze()  # or each full collection walks torch's objects, and stalls a click for 0.3 s

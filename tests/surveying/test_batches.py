@@ -107,3 +107,10 @@ def test_a_test_of_the_only_class_counts_what_is_unlike_it_as_missed():
     assert (
         "found 0 of 4" in classifier.self_check(shapes(["star"], range(4))[0], ["ring"] * 4).verdict
     )
+
+
+def test_copies_are_no_further_evidence_and_share_their_doubts(taught):
+    own, other = (shapes(TAUGHT, range(5, 8), site=site)[0] for site in ("here", "there"))
+    survey = taught.survey(own * 8)
+    assert survey.predictions == taught.classify(own) * 8 and not survey.odd_cases
+    assert taught.survey(other * 3).from_other_source == list(range(27))
