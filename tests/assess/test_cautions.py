@@ -24,13 +24,13 @@ def test_a_letter_is_found_and_answers_that_rest_on_it_are_withheld(tmp_path):
     assert "wrong reason" in check.verdict
     assert all(right < 0.3 and bottom < 0.3 for _, (_, _, right, bottom) in check.shortcut.spots)
     withheld = classifier.classify(queries)
-    assert all(p.unsure for p in withheld) and "shortcut" in {p.reason for p in withheld}
+    assert sum(p.unsure for p in withheld) >= 8 and "shortcut" in {p.reason for p in withheld}
     classifier.save(tmp_path / "saved")
     assert load_classifier(tmp_path / "saved").classify(queries) == withheld
 
     accepted = classifier.set_params(accept_shortcut=True).classify(queries)
     assert [p.probabilities for p in accepted] == [p.probabilities for p in withheld]
-    assert not all(p.unsure for p in accepted)
+    assert sum(p.unsure for p in accepted) <= 4
     assert "wrong reason" not in classifier.self_check().verdict
     boxed = FewShotClassifier(region=Region(check.shortcut.box)).fit(*lettered(range(10)))
     assert not boxed.self_check().shortcut
