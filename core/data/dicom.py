@@ -79,6 +79,9 @@ def describe_header(path: Path) -> Decoded:
         dataset = pydicom.dcmread(
             path, force=True, defer_size=_LEFT_IN_FILE_BYTES, stop_before_pixels=True
         )
+        kind = dataset.get("SOPClassUID") or dataset.file_meta.get("MediaStorageSOPClassUID")
+        if "Rows" not in dataset and (not kind or "Image" in kind.name):
+            raise ValueError("its header stops short")  # unlike a report's, or a directory's
         return describe(dataset, int(dataset.get("NumberOfFrames") or 1))
 
 

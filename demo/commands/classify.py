@@ -127,7 +127,7 @@ def classify(
         if queries or own or not save:
             results = own
             if not own:
-                results, notes = _results(classifier, asked, queries or [], include_base, inputs)
+                results, notes = _results(classifier, asked, include_base, inputs)
             counted = _counted(results, outcomes := Counter[Any]())
             write_results(counted, classifier.fitted.classes, out or sys.stdout, include_base)
             console.print(", ".join(f"{name}: {count}" for name, count in outcomes.most_common()))
@@ -212,11 +212,7 @@ def _follow(steps: Iterable[Step], advance: Advance) -> None:
 
 
 def _results(
-    classifier: Classifier,
-    entries: list[Entry],
-    sources: list[Path],
-    include_base: bool,
-    inputs: Inputs,
+    classifier: Classifier, entries: list[Entry], include_base: bool, inputs: Inputs
 ) -> tuple[list[Result], list[str]]:
     """And what there is to say about the batch."""
     from core.data.entry import with_series_joined
@@ -226,7 +222,6 @@ def _results(
     by_slice = classifier.fitted.judges_slices
     entries = with_series_joined(entries) if by_slice else entries
     described = inputs.describe(classifier, entries, 1, whole_stacks=not by_slice)
-    folders = [source for source in sources if source.is_dir()]
     members, with_base = list[Member](), list[str | None]()
     for done, (entry, judged) in enumerate(
         zip(entries, classifier.judge(described), strict=True), 1
@@ -234,8 +229,7 @@ def _results(
         if isinstance(judged, UnreadableError):
             report_skipped(UnreadableError(entry.name, judged.cause))
         else:
-            source = next((f for f in folders if entry.path.is_relative_to(f)), None)
-            members.append(Member(judged, entry.name, source))
+            members.append(Member(judged, entry.name))
             with_base.append(
                 str(classifier.predict_with_base([entry])[0]) if include_base else None
             )

@@ -88,8 +88,9 @@ def test_a_damaged_slice_refuses_its_series_and_no_other_image(slicewise, tmp_pa
     assert still.outcome == "clear"
 
 
-def test_a_slice_whose_header_is_damaged_is_not_passed_over(slicewise, tmp_path):
+@pytest.mark.parametrize("kept", [150, 450])
+def test_a_slice_whose_header_is_damaged_is_not_passed_over(slicewise, tmp_path, kept):
     file = series(tmp_path / "series", volume())[3]
-    file.write_bytes(file.read_bytes()[:150] + b"\xff" * 400)
+    file.write_bytes(file.read_bytes()[:kept])
     with pytest.raises(UnreadableError, match=f"header of {file.name} is damaged"):
         slicewise.classify(tmp_path / "series")
