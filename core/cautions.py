@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from core.errors import InputError
 
-USUAL_SENSITIVITY = 0.95
+LEAST_SENSITIVITY, USUAL_SENSITIVITY, MOST_SENSITIVITY = 0.5, 0.95, 0.999
 
 
 @dataclass(frozen=True)
@@ -15,5 +15,6 @@ class Cautions:
     sensitivity: float = USUAL_SENSITIVITY  # that is wanted for that class
 
     def __post_init__(self) -> None:
-        if not (isinstance(self.sensitivity, int | float) and 0.5 <= self.sensitivity <= 0.999):
-            raise InputError("The sensitivity to aim for runs from 0.5 to 0.999.")
+        least, wanted, most = LEAST_SENSITIVITY, self.sensitivity, MOST_SENSITIVITY
+        if not (isinstance(wanted, int | float) and least <= wanted <= most):
+            raise InputError(f"The sensitivity to aim for runs from {least} to {most}.")

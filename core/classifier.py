@@ -25,7 +25,6 @@ from core.errors import InputError, ModelError, UnreadableError, raising
 from core.explain.explanation import Explanation, Heatmaps, heatmaps, with_foreground
 from core.fitted import Fitted, originals
 from core.fitting import fit_examples, with_shortcut
-from core.identity.case_ids import case_ids
 from core.labelled import LabelledSet
 from core.prediction import Origin, Prediction
 from core.progress import Step
@@ -82,7 +81,7 @@ class Classifier(Configured):
         images, labels = image_list(images), value_list(labels)
         check_lengths(images, labels=labels, origins=origins)
         ordered_classes(labels)
-        described = self._grouped(images, groups, views_for(len(images)))
+        described = list(self._grouped(images, groups, views_for(len(images))))
         examples = self.labelled(described, labels)
         given: list[Origin] = ["given"]
         learner, origins = self.learner(examples.parts), origins or given * len(images)
@@ -115,14 +114,9 @@ class Classifier(Configured):
     def survey(self, images: Iterable[Source], groups: Iterable[Hashable] | None = None) -> Survey:
         """What the batch shows: another source, an untaught class, a rare one."""
         fitted, images = self.fitted, image_list(images)
-        members, patients = [], [None] * len(images) if groups is None else value_list(groups)
-        if images:
-            check_lengths(images, groups=patients)
-        for image, patient, found in zip(images, patients, self.judge_images(images), strict=True):
-            judged = raising(found)
-            judged = replace(judged, case_ids=judged.case_ids | case_ids(patient))
-            members.append(Member(judged, name_of(image)))
-        return survey_of(fitted, members)
+        described = self._grouped(images, groups, whole_stacks=not fitted.judges_slices)
+        judged = map(raising, self.judge(described))
+        return survey_of(fitted, list(map(Member, judged, map(name_of, images))))
 
     def suggest(self, images: Iterable[Source], count: int) -> list[int]:
         """The indices of the images to label next, the most useful first. It needs no `fit`."""
@@ -207,7 +201,7 @@ class Classifier(Configured):
         images = image_list(images)
         truth = [fitted.column(label) for label in value_list(() if labels is None else labels)]
         check_lengths(images, labels=truth)
-        tests = self._grouped(images, groups)
+        tests = list(self._grouped(images, groups))
         return fitted.test(
             tests, [raising(one).prediction for one in self.judge(tests)], np.array(truth)
         )

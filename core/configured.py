@@ -91,14 +91,18 @@ class Configured:
         )
 
     def _grouped(
-        self, images: list[Source], groups: Iterable[Hashable] | None, views: int = 1
-    ) -> list[Described]:
+        self,
+        images: list[Source],
+        groups: Iterable[Hashable] | None,
+        views: int = 1,
+        whole_stacks: bool = True,
+    ) -> Iterator[Described]:
         """A caller's group joins the ids in the file's header, and never replaces them."""
         patients = [None] * len(images) if groups is None else value_list(groups)
-        check_lengths(images, groups=patients)
-        grouped = []
-        for item, patient in zip(self.described(images, views), patients, strict=True):
+        if images:
+            check_lengths(images, groups=patients)
+        described = map(raising, self.describe(images, views, whole_stacks=whole_stacks))
+        for item, patient in zip(described, patients, strict=True):
             sample, ids = item.sample, case_ids(patient)
             ids = sample.case_ids | (salted(ids, sample.salt) if sample.salt else ids)
-            grouped.append(replace(item, sample=replace(sample, case_ids=ids)))
-        return grouped
+            yield replace(item, sample=replace(sample, case_ids=ids))

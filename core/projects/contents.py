@@ -74,8 +74,11 @@ class Contents:
         return any(self.frames_of(mark) > 1 for mark in taught)
 
     def is_final_answer(self, mark: Mark) -> bool:
+        return bool(mark.label) and not self.can_teach(mark)
+
+    def can_teach(self, mark: Mark) -> bool:
         """A whole volume's label doesn't say which slices show it, so it can't teach slices."""
-        return bool(mark.label) and self._is_asked_volume(mark) and not self.taught_on_clips
+        return not self._is_asked_volume(mark) or self.taught_on_clips
 
     @cached_property
     def queries(self) -> list[Mark]:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from core.cautions import USUAL_SENSITIVITY
+from core.cautions import LEAST_SENSITIVITY, MOST_SENSITIVITY, USUAL_SENSITIVITY
 from core.data.decoded import CT_WINDOWS, Pages, ReadOptions
 from core.data.limits import MAX_FRAMES, MAX_PIXELS
 from core.data.sample import Region
@@ -43,7 +43,7 @@ class ProjectSettings(Frozen):
     side_matters: bool | None = None
     accepted_shortcut: Hex | None = None  # the class whose mark at the edge is a real difference
     must_not_miss: Hex | None = None  # a class
-    sensitivity: float = Field(default=USUAL_SENSITIVITY, ge=0.5, le=0.999)
+    sensitivity: float = Field(default=USUAL_SENSITIVITY, ge=LEAST_SENSITIVITY, le=MOST_SENSITIVITY)
     salt: Hex  # for the case ids
     # A saved classifier's file, which answers in place of examples.
     classifier: Annotated[str, Field(pattern=r"^[0-9a-f]{32}\.classifier$")] | None = None

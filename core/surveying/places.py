@@ -17,8 +17,11 @@ def sketched(rows: Tensor) -> np.ndarray:
 
 def centred(places: np.ndarray) -> np.ndarray:
     """Unit vectors about their own mean."""
-    rows = places.astype(np.float32) - places.mean(0, dtype=np.float32)
-    return rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-9)
+    return unit(places.astype(np.float32) - places.mean(0, dtype=np.float32))
+
+
+def unit(rows: np.ndarray) -> np.ndarray:
+    return rows / np.linalg.norm(rows, axis=-1, keepdims=True).clip(1e-9)
 
 
 def dealt(places: np.ndarray, most: int) -> list[np.ndarray]:

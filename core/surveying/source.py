@@ -9,6 +9,8 @@ from typing import Literal
 
 import numpy as np
 
+from core.surveying.places import unit
+
 Likeness = Literal["same", "adapted", "other"]
 
 _DIFFERS, _PER_LOG_TRIAL = 1.7, 0.1  # times what sampling alone would give
@@ -27,7 +29,7 @@ class Reference:
     cases: np.ndarray
 
     def compare(self, places: np.ndarray, cases: np.ndarray, trials: int = 1) -> Likeness:
-        """ "adapted" if some of the examples explain what the classes' means don't."""
+        """It is adapted to if some examples explain what the classes' means don't."""
         rows, counts = places.astype(np.float32), np.bincount(self.labels)
         mean, axes = rows.mean(0), self._axes
         along = np.linalg.lstsq((self._means[1:] - self._means[0]).T, mean - self._means[0])[0]
@@ -51,8 +53,7 @@ class Reference:
     def departure(self, places: np.ndarray) -> np.ndarray:
         """The direction in which these differ from every mix of the classes."""
         gap = places.mean(0, dtype=np.float32) - self._means[0]
-        gap -= self._axes @ (gap @ self._axes)
-        return gap / max(float(np.linalg.norm(gap)), 1e-9)
+        return unit(gap - self._axes @ (gap @ self._axes))
 
     @cached_property
     def _means(self) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from core.surveying.places import dealt
+from core.surveying.places import dealt, unit
 
 _CANDIDATES = 1500
 _REACH = 0.5  # as a share of the mean squared distance
@@ -16,8 +16,7 @@ def suggested(
         return []
     rows = dealt(places, max(_CANDIDATES, 2 * count))[0]
     points = np.concatenate([places[rows], examples]).astype(np.float32)
-    points -= points[: len(rows)].mean(0)
-    points /= np.linalg.norm(points, axis=1, keepdims=True).clip(1e-9)
+    points = unit(points - points[: len(rows)].mean(0))
     distances = 2 - 2 * points @ points[: len(rows)].T
     covers = np.exp(-distances / (_REACH * distances[: len(rows)].mean() + 1e-9))
     covers, covered = covers[: len(rows)], covers[len(rows) :].max(0, initial=0)

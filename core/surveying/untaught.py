@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from core.prediction import UNSURE_BELOW
-from core.surveying.places import centred, dealt
+from core.surveying.places import centred, dealt, unit
 
 FEWEST_IN_BATCH = 15
 _NEAR, _WIDER = 7, 11  # neighbours
@@ -33,8 +33,7 @@ def find_untaught(
         groups += [rows[group] for group in found]
     if len(places) > _AT_ONCE and groups:
         rows = centred(places)
-        means = np.stack([rows[group].mean(0) for group in groups])
-        means /= np.linalg.norm(means, axis=1, keepdims=True).clip(1e-9)
+        means = unit(np.stack([rows[group].mean(0) for group in groups]))
         groups = [np.concatenate([groups[number] for number in own]) for own in alike(means)]
     return Untaught(doubted, sorted((g.tolist() for g in groups), key=len, reverse=True))
 
@@ -49,7 +48,7 @@ def _among(
 ) -> tuple[np.ndarray, list[np.ndarray]]:
     count, rows = len(places), centred(np.concatenate([places, examples]))
     similarity = rows[:count] @ rows[:count].T
-    # A case's images are similarity anyway, so they are no company, unless there is little else.
+    # A case's images are alike anyway, so they are no company, unless there is little else.
     company = cases[:, None] != cases
     company |= company.sum(1, keepdims=True) < FEWEST_IN_BATCH - 1
     np.fill_diagonal(company, False)

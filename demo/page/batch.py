@@ -67,9 +67,7 @@ def batch_notes(scene: Scene) -> BatchNotes | None:
         return [batch.marks[row] for row in rows if batch.marks[row].id in scene.results]
 
     def teaches(mark: Mark) -> bool:
-        """Once it is labelled. A whole volume's label doesn't."""
-        by_slice = scene.contents.slices_of(mark) and not scene.contents.taught_on_clips
-        return bool(fit.examples) and not by_slice
+        return bool(fit.examples) and scene.contents.can_teach(mark)
 
     if foreign := marks(survey.from_other_source or survey.from_adapted_source):
         now = (scene.contents.marks.get(mark.id) for mark in fit.examples)

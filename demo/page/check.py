@@ -54,7 +54,7 @@ class Check:
     growth: Finding[Chart]
     models: Finding[tuple[Compared, ...]] | None
     can_compare: bool
-    side_matters: str | None  # yes, no or ""; None where it can't be changed
+    side_matters: str  # yes, no or ""
     tests: int
     untaught_tests: int
     reading: ReadingCard | None  # of the latest tests
@@ -77,7 +77,7 @@ def check(scene: Scene) -> Check:
         found.get("growth", Finding()),
         found.get("models"),
         not contents.settings.classifier,
-        None if contents.settings.classifier else _SIDES[contents.settings.side_matters],
+        _SIDES[contents.settings.side_matters],
         tests.total(),
         tests[False],
         card(scene, reading) if (reading := scene.opened.readings.get("test")) and tests else None,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from core.data.sample import Sample, resize, shrink
+from core.data.sample import Region, Sample, resize, shrink
 
 if TYPE_CHECKING:
     from core.explain.matches import Spot
@@ -63,19 +63,15 @@ def marked(
 
 
 def cue_picture(
-    image: np.ndarray, spots: Sequence[tuple[float, ...]], box: tuple[float, ...]
+    image: np.ndarray, spots: Sequence[tuple[float, float, float, float]], box: tuple[float, ...]
 ) -> np.ndarray:
     """The spots under one outline, and the box that leaves them out."""
     scale = 320 / max(image.shape[:2])
     height, width = (max(8, round(scale * side)) for side in image.shape[:2])
-    picture, covered = (
-        marked(resize(image, height, width), box, None),
-        np.zeros((height, width), np.uint8),
-    )
-    for left, top, right, bottom in np.round(
-        np.array(spots) * [width, height, width, height]
-    ).astype(int):
-        covered[top:bottom, left:right] = 1
+    picture = marked(resize(image, height, width), box, None)
+    covered = np.zeros((height, width), np.uint8)
+    for spot in spots:
+        covered[Region(spot).window(height, width)] = 1
     outlines = cv2.findContours(covered, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
     return cv2.drawContours(picture, outlines, -1, _ALARM, 3)
 

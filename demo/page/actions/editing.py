@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import Any, Literal
 
+from core.cautions import LEAST_SENSITIVITY, MOST_SENSITIVITY
 from core.data.names import counted
 from core.errors import InputError
 from core.prediction import Prediction
@@ -125,8 +126,9 @@ def must_not_miss(visit: Visit, value: str) -> None:
 
 def set_sensitivity(visit: Visit, value: float) -> None:
     """In percent."""
-    if not 50 <= value <= 99.9:
-        raise InputError("The sensitivity to aim for runs from 50 to 99.9 in 100.")
+    least, most = (round(100 * share, 1) for share in (LEAST_SENSITIVITY, MOST_SENSITIVITY))
+    if not least <= value <= most:
+        raise InputError(f"The sensitivity to aim for runs from {least:g} to {most:g} in 100.")
     edits.change_settings(visit.opened.project, sensitivity=round(value / 100, 5))
 
 
