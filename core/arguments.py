@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Hashable, Iterable, Sequence
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Literal
 
@@ -43,6 +44,27 @@ def check_lengths(images: Sequence[Any], **others: Any) -> None:
     for name, values in others.items():
         if values is not None and len(values) != len(images):
             raise InputError(f"There are {len(images)} images but {len(values)} {name}.")
+
+
+def check_count(count: object, purpose: str) -> None:
+    if not (isinstance(count, Integral) and int(count) >= 0):
+        raise InputError(f"The number of images to {purpose} is a whole number, from 0.")
+
+
+def labels_by_index(checked: Any, images: int) -> list[Hashable]:
+    """None for each image that has no label."""
+    if not hasattr(checked, "items"):
+        raise InputError("`checked` is a dict from an image's index to a person's label.")
+    given = dict(checked.items())
+    for index in given:
+        if not (isinstance(index, Integral) and 0 <= int(index) < images):
+            raise InputError(
+                f"`checked` names image {index!r}, but they run from 0 to {images - 1}."
+            )
+    labels = dict(zip(given, value_list(given.values()), strict=True))
+    if labels:
+        ordered_classes(list(labels.values()))
+    return [labels.get(index) for index in range(images)]
 
 
 def ordered_classes(labels: Sequence[Hashable], fewest: Literal[1, 2] = 1) -> list[Hashable]:

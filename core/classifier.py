@@ -1,9 +1,9 @@
 """The classifier: it checks what it is given, and joins an encoder to the stages."""
 
-from collections.abc import Generator, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Generator, Hashable, Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import asdict, replace
-from numbers import Integral
+from itertools import repeat
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,7 +11,15 @@ import numpy as np
 import torch
 
 from core.answering import Judged
-from core.arguments import check_lengths, image_list, name_of, ordered_classes, value_list
+from core.arguments import (
+    check_count,
+    check_lengths,
+    image_list,
+    labels_by_index,
+    name_of,
+    ordered_classes,
+    value_list,
+)
 from core.assess.self_check import SelfCheck
 from core.assess.shortcut import find_shortcut
 from core.classifier_file import SavedClassifier, read_classifier, write_classifier
@@ -25,11 +33,13 @@ from core.errors import InputError, ModelError, UnreadableError, raising
 from core.explain.explanation import Explanation, Heatmaps, heatmaps, with_foreground
 from core.fitted import Fitted, originals
 from core.fitting import fit_examples, with_shortcut
+from core.identity.case_ids import case_ids
+from core.identity.cases import case_names
 from core.labelled import LabelledSet
 from core.prediction import Origin, Prediction
 from core.progress import Step
-from core.stages.parts import Parts
-from core.surveying.next_labels import suggest_first, suggest_next
+from core.surveying.next_labels import next_labels
+from core.surveying.suggestions import candidates
 from core.surveying.survey import Member, Survey, survey_of
 from core.volumes.judging import judge_each, judge_volume, to_explain
 
@@ -111,24 +121,32 @@ class Classifier(Configured):
         """Each image's label, and whether to believe it, given the whole batch."""
         return self.survey(images).predictions
 
-    def survey(self, images: Iterable[Source], groups: Iterable[Hashable] | None = None) -> Survey:
-        """What the batch shows: another source, an untaught class, a rare one."""
+    def survey(
+        self,
+        images: Iterable[Source],
+        groups: Iterable[Hashable] | None = None,
+        checked: Mapping[int, Hashable] | None = None,
+    ) -> Survey:
+        """What the batch shows: its classes' shares, another source, an untaught or rare class.
+
+        `checked` has a person's labels, by index, for images that `to_check` gave.
+        """
         fitted, images = self.fitted, image_list(images)
+        groups = None if groups is None else value_list(groups)
+        labels = labels_by_index({} if checked is None else checked, len(images))
         described = self._grouped(images, groups, whole_stacks=not fitted.judges_slices)
-        judged = map(raising, self.judge(described))
-        return survey_of(fitted, list(map(Member, judged, map(name_of, images))))
+        judged, names = list(map(raising, self.judge(described))), list(map(name_of, images))
+        cases = [group if case_ids(group) else None for group in groups or ()]
+        cases = cases or case_names([one.case_ids for one in judged], names)
+        return survey_of(fitted, list(map(Member, judged, names, repeat(None), cases, labels)))
 
     def suggest(self, images: Iterable[Source], count: int) -> list[int]:
         """The indices of the images to label next, the most useful first. It needs no `fit`."""
-        if not (isinstance(count, Integral) and count >= 0):
-            raise InputError("The number of images to suggest is a whole number, from 0.")
-        if not (images := image_list(images)):
-            return []
-        if self._fitted is None or len(self.fitted.classes) == 1:
-            rows = originals(self.described(images))
-            parts = Parts.choose(self.encoder, self.feature, rows)
-            return suggest_first(parts(rows), parts, count)
-        return suggest_next(self.fitted, list(map(raising, self.judge_images(images))), count)
+        check_count(count, "suggest")
+        images, fitted = image_list(images), self._fitted and self.fitted
+        rows = candidates(len(images), count)
+        described = self.described(images[row] for row in rows)
+        return [rows[n] for n in next_labels(self, fitted, self._examples, described, count)]
 
     def stream(self, images: Iterable[Source]) -> Iterator[Prediction | UnreadableError]:
         """One by one in flat memory, so without the doubts that only a batch can raise.

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 # How a person's label came to be: given beforehand, given blind to a suggested image, given on
-# seeing the model's answer, or held back as a test.
-Origin = Literal["given", "blind", "reviewed", "test"]
+# seeing the model's answer, or held back, as a test or to check the counts.
+Origin = Literal["given", "blind", "reviewed", "test", "checked"]
+HELD_BACK = ("test", "checked")
 
 # Why an answer is unsure.
 Reason = Literal[
@@ -22,7 +23,7 @@ Reason = Literal[
 BATCH_REASONS = ("other source", "new source", "untaught class")
 
 UNSURE_BELOW = 0.8
-_DOUBTS = {"unsure": "Unsure", "unfamiliar": "Unlike your examples"}
+_DOUBT_WORDS = {"unsure": "Unsure", "unfamiliar": "Unlike your examples"}
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,12 @@ class Outcome:
 
     def __str__(self) -> str:
         if self.kind != "class":
-            return _DOUBTS[self.kind]
-        lookalike = self.label.casefold() in map(str.casefold, _DOUBTS.values())
+            return _DOUBT_WORDS[self.kind]
+        lookalike = self.label.casefold() in map(str.casefold, _DOUBT_WORDS.values())
         return f"{self.label} (class)" if lookalike else self.label
+
+
+DOUBTS = Outcome("unsure"), Outcome("unfamiliar")
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,11 @@ class Prediction:
         if not reason or self.reason not in ("", "low confidence"):
             return self
         return replace(self, unsure=True, reason=reason)
+
+    @property
+    def out_of_depth(self) -> bool:
+        """Whether its confidence is worthless, since no example is of its kind."""
+        return self.unfamiliar or self.reason in ("other source", "untaught class")
 
     @property
     def outcome(self) -> str:

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 class Registered:
     use: str  # when to choose it, in the page's words
     maker: str  # module:name of what builds it
+    method: str  # as a paper's methods would name it
     options: tuple[str, ...] = ()  # the classifier's settings that a head takes
 
     @property
@@ -32,23 +33,33 @@ class Registered:
         return resolve_name(f"core.{self.maker}")
 
 
+_DINOV2 = "frozen DINOv2-S with registers (Oquab et al., 2024; Darcet et al., 2024)"
+_OUR_POOLING = (
+    "with mid-level features after Zou et al., 2021, and foreground pooling after Wang et al., 2020"
+)
+
 # A model with a file in checkpoints/ is built from a checkpoint, its own or one that the user
 # trained by the method of the same name. The others are built from a device alone.
 MODELS = {
     "default": Registered(
-        "Start here. Quick on a laptop, and good on most images.", "encoders.fused:default"
+        "Start here. Quick on a laptop, and good on most images.",
+        "encoders.fused:default",
+        f"{_DINOV2} at 154 pixels, {_OUR_POOLING}",
     ),
     "thorough": Registered(
         "The same network at two resolutions: slower, and a little more accurate.",
         "encoders.fused:thorough",
+        f"{_DINOV2} at 154 and 224 pixels, {_OUR_POOLING}",
     ),
     "residual": Registered(
         "Zou et al.'s small network with residual prediction. For studying that paper.",
         "encoders.residual_encoder:ResidualEncoder",
+        "a small network trained by residual prediction (Zou et al., 2021)",
     ),
     "three-stream": Registered(
         "Wang et al.'s three small networks. For studying that paper.",
         "encoders.streams_encoder:ThreeStreamEncoder",
+        "three small networks for image, foreground and background (Wang et al., 2020)",
     ),
 }
 
@@ -56,14 +67,17 @@ HEADS = {
     "ridge": Registered(
         "Weighs what tells your classes apart. The best all-rounder.",
         "stages.heads.ridge:RidgeHead",
+        "class-balanced ridge regression",
     ),
     "prototypes": Registered(
         "Takes the class whose average example is closest.",
         "stages.heads.prototypes:PrototypeHead",
+        "the nearest class mean",
     ),
     "knowledge": Registered(
         "Wang et al.'s head, for rare classes among common ones. It uses the class names.",
         "stages.heads.knowledge:KnowledgeHead",
+        "a classifier with semantic soft labels and imbalance control (Wang et al., 2020)",
         ("words", "knowledge"),
     ),
 }

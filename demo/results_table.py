@@ -1,4 +1,6 @@
-"""The results CSV, the same from the page and from the command line."""
+"""The CSVs of results and of counts, the same from the page and from the command line."""
+
+from __future__ import annotations
 
 import csv
 import itertools
@@ -7,14 +9,19 @@ import shutil
 import tempfile
 from collections.abc import Hashable, Iterable, Sequence
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from core.data.atomic import replacing
-from core.prediction import slice_ranges
+from core.prediction import DOUBTS, Outcome, slice_ranges
 from core.projects.rows import Result
 
+if TYPE_CHECKING:
+    from core.counting.census import Census, Tally
+
 _COLUMNS = ("file", "label", "confidence", "outcome", "unsure", "unfamiliar", "person_label",
-            "is_example", "frames", "slices", "reason", "rare")  # fmt: skip
+            "is_example", "frames", "slices", "reason", "rare", "case")  # fmt: skip
+_COUNT_COLUMNS = ("by", "group", "images", "outcome", "count", "share", "low", "high", "checked",
+                  "labelled", "first_file")  # fmt: skip
 
 
 def write_results(
@@ -23,9 +30,31 @@ def write_results(
     out: Path | TextIO,
     with_base: bool = False,
 ) -> None:
-    """A file appears only once it is complete."""
     header = [*_COLUMNS, *["label_with_base"] * with_base, *(f"p({label})" for label in classes)]
-    rows = itertools.chain([header], (_row(result, classes, with_base) for result in results))
+    _write(itertools.chain([header], (_row(result, classes, with_base) for result in results)), out)
+
+
+def write_counts(results: Sequence[Result], census: Census, out: Path | TextIO) -> None:
+    """A row for each outcome: in all, then in each case, then in each folder."""
+    rows = [list(_COUNT_COLUMNS)]
+    whole: dict[Hashable, Tally] = {"": census.total}
+    groups = {"all": whole, "case": census.by_case, "folder": census.by_folder}
+    for by, tallies in groups.items():
+        for name, tally in tallies.items():
+            before = [by, str(name or ""), str(tally.size)]
+            first = results[tally.images[0]].name if tally.images and by != "all" else ""
+            after = [str(tally.checked).lower(), str(tally.labelled), first]
+            for label, share in tally.shares.items():
+                figures = (f"{value:.4f}" for value in (share.estimate, *share.interval))
+                outcome = Outcome("class", str(label))
+                rows.append([*before, str(outcome), str(share.count), *figures, *after])
+            for doubt, count in zip(DOUBTS, (tally.unsure, tally.unfamiliar), strict=True):
+                rows.append([*before, str(doubt), str(count), "", "", "", *after])
+    _write(rows, out)
+
+
+def _write(rows: Iterable[Sequence[str]], out: Path | TextIO) -> None:
+    """A file appears only once it is complete."""
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace", newline="") as table:
         writer, plain = csv.writer(table, lineterminator="\n"), True
         for row in rows:
@@ -60,6 +89,7 @@ def _row(result: Result, classes: Sequence[Hashable], with_base: bool) -> list[s
         _slices(answer.slices) if answer else "",
         answer.reason if answer else "",
         str(answer.rare).lower() if answer else "",
+        result.case or "",
         *[result.label_with_base or ""] * with_base,
         *(f"{shares[label]:.4f}" if shares else "" for label in classes),
     ]

@@ -9,6 +9,7 @@ from core.prediction import UNSURE_BELOW, Reason
 
 if TYPE_CHECKING:
     from core.assess.self_check import SelfCheck
+    from core.counting.census import Census
     from core.fitted import Fitted
     from core.surveying.rare import RareCalls
     from core.surveying.survey import Survey
@@ -44,6 +45,9 @@ def batch_warnings(survey: Survey) -> list[str]:
     found += [adapted_source(survey)] if survey.from_adapted_source else []
     found += [untaught(len(group)) for group in survey.untaught]
     found += [odd_case(len(case)) for case in survey.odd_cases[:3]]
+    found += (
+        [f"So do {counted(more, 'more case')}."] if (more := len(survey.odd_cases) - 3) > 0 else []
+    )
     return found + [likely_real(str(label), calls) for label, calls in survey.rare.items()]
 
 
@@ -71,6 +75,20 @@ def odd_case(count: int) -> str:
         f"The {count} images of one case differ from the examples. "
         "That may be the patient, so their answers stand."
     )
+
+
+def counts_words(census: Census) -> str:
+    sample = counted(len(census.sample))
+    if not census.unlabelled:
+        return "A person labelled every image, so the shares are exact."
+    if census.total.checked:
+        return f"The shares allow for the mistakes found in {sample} that a person labelled blind."
+    if census.sample:
+        return (
+            f"The {sample} checked so far are too few for all these images: "
+            f"it needs at least {census.checks_lacking} more."
+        )
+    return "A few wrong answers can make 8% of a true 2%, so check a sample before you quote these."
 
 
 def net_words(fitted: Fitted, test: SelfCheck | None = None) -> str:

@@ -137,6 +137,17 @@ class Visitor:
         self.page.locator(selector).locator("visible=true").first.click()
         self.click(f"#picker button:text-is('{name}')")
 
+    def label(self, name):
+        """In a round: by its key, or else by typing it. It waits only for the next picture."""
+        mark = self.page.get_attribute(".stage", "data-mark")
+        keyed = self.page.locator(".keyed .name").all_inner_texts()[:9]
+        self.page.keyboard.type(str(keyed.index(name) + 1) if name in keyed else f"{name}\n")
+        self.page.wait_for_function(
+            """mark => document.querySelector(".stage")?.dataset.mark !== mark
+                && document.querySelector(".sheet:not([hidden]) img")?.complete !== false""",
+            arg=mark,
+        )
+
     def download(self, text, menu=None):
         with self.page.expect_download() as started:
             self.menu(menu, text) if menu else self.click(f"button:has-text('{text}')")

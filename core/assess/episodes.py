@@ -1,7 +1,7 @@
 """N-way K-shot episodes: the field's usual measure of few-shot accuracy."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
@@ -22,11 +22,18 @@ class Estimate:
 
     mean: float
     margin: float
+    values: tuple[float, ...] = field(default=(), repr=False, compare=False)  # one for each episode
 
     @classmethod
     def of(cls, values: list[float]) -> "Estimate":
         spread = float(np.std(values, ddof=1)) if len(values) > 1 else 1.0
-        return cls(float(np.mean(values)), min(1.0, 1.96 * spread / len(values) ** 0.5))
+        return cls(
+            float(np.mean(values)), min(1.0, 1.96 * spread / len(values) ** 0.5), tuple(values)
+        )
+
+    def minus(self, other: "Estimate") -> "Estimate":
+        """Episode by episode, so both must come from the same ones."""
+        return Estimate.of([a - b for a, b in zip(self.values, other.values, strict=True)])
 
     def __str__(self) -> str:
         return f"{100 * self.mean:.1f} ± {100 * self.margin:.1f}"

@@ -92,6 +92,10 @@ class Sample:
     def canvas(self) -> tuple[int, int]:
         return self.drawn_at or self.size
 
+    def on_canvas(self, frame: int) -> np.ndarray:
+        full = self.load_full if max(self.canvas) > WORKING_SIDE else None
+        return resize(full() if full else self.frames[frame], *self.canvas)
+
     def slices(self) -> Iterator[Sample]:
         """A stack's, each a still with the stack's region. Anything else has none."""
         for own in self.load_slices() if self.load_slices else ():

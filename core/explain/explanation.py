@@ -84,7 +84,7 @@ def heatmaps(
         target=fitted.classes[chosen],
         rival=rival,
         probability=probability,
-        image=resize(frames[frame], *sample.canvas),
+        image=sample.on_canvas(frame),
         cam=heatmap(found.gradcam.values()),
         sharp_cam=heatmap(found.elementwise),
         stream_cams={name: heatmap([m], stream_peak) for name, m in found.gradcam.items()},

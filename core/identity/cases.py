@@ -1,13 +1,14 @@
 """The one place that settles which images belong to one case. Evidence only ever joins."""
 
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from core.data.sample import Region, Sample
-from core.identity.case_ids import salted
+from core.identity.case_ids import case_ids, id_in_name, salted
 from core.identity.copies import SIGNATURE_BYTES, CopyIndex, find_copies
 
 Pair = tuple[int, int]
@@ -29,6 +30,29 @@ def join(evidence: Sequence[Collection[Hashable]], links: Iterable[Pair] = ()) -
         earlier, later = sorted(map(leader, pair))
         leaders[later] = earlier
     return [leader(row) for row in range(len(evidence))]
+
+
+def case_names(
+    evidence: Sequence[frozenset[str]],
+    files: Sequence[str],
+    pattern: str | None = None,
+    pseudonym: Callable[[frozenset[str]], str] | None = None,
+) -> list[str | None]:
+    """What to call each image's case, if it has one. Only an id in a file's name is ever shown.
+
+    Any other case gets a `pseudonym` from its ids, or failing that a number.
+    """
+    members, names = defaultdict(list), list[str | None]([None] * len(files))
+    for row, leader in enumerate(join(evidence)):
+        if evidence[row]:
+            members[leader].append(row)
+    for number, rows in enumerate(members.values(), 1):
+        shown = {str(id) for row in rows if case_ids(id := id_in_name(files[row], pattern))}
+        ids = frozenset[str]().union(*(evidence[row] for row in rows))
+        name = min(shown, default=pseudonym(ids) if pseudonym else f"Case {number}")
+        for row in rows:
+            names[row] = name
+    return names
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,14 +9,14 @@ from core.projects.records import Image
 
 @dataclass(frozen=True)
 class Case:
-    pseudonym: str  # from its salted ids, which people never see
+    name: str
     images: tuple[Image, ...]
 
 
 def cases_of(contents: Contents) -> list[Case]:
     """Those that some id names, in the order of their first images."""
-    members: dict[frozenset[str], list[Image]] = defaultdict(list)
-    for image_id, ids in contents.case_ids.items():
-        if ids:
-            members[ids].append(contents.images[image_id])
-    return [Case(f"Case {min(ids)[:6]}", tuple(images)) for ids, images in members.items()]
+    members: dict[str, list[Image]] = defaultdict(list)
+    for image_id, name in contents.case_names.items():
+        if name:
+            members[name].append(contents.images[image_id])
+    return [Case(name, tuple(images)) for name, images in members.items()]

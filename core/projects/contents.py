@@ -11,7 +11,7 @@ from core.data.names import name_key
 from core.data.sample import Region
 from core.errors import InputError, UnreadableError
 from core.identity.case_ids import case_ids, id_in_name, salted
-from core.identity.cases import join
+from core.identity.cases import case_names, join
 from core.projects.records import Category, Image, Listed, Mark, ProjectSettings, Record
 
 Kind = TypeVar("Kind", bound=Listed)
@@ -85,8 +85,13 @@ class Contents:
         return [mark for mark in self.marks.values() if mark.role == "query"]
 
     @cached_property
+    def asked(self) -> list[Mark]:
+        """The queries that the classifier answers."""
+        return [mark for mark in self.queries if not mark.teaches]
+
+    @cached_property
     def tests(self) -> list[Mark]:
-        return [mark for mark in self.marks.values() if mark.label and not mark.teaches]
+        return [mark for mark in self.marks.values() if mark.is_test]
 
     @cached_property
     def can_classify(self) -> bool:
@@ -155,6 +160,13 @@ class Contents:
         return {id: frozen[leader] for id, leader in zip(self.images, leaders, strict=True)}
 
     @cached_property
+    def case_names(self) -> dict[str, str | None]:
+        """By image id."""
+        ids, files = list(self.case_ids.values()), [image.name for image in self.images.values()]
+        names = case_names(ids, files, self.settings.patient_pattern, pseudonym_of)
+        return dict(zip(self.images, names, strict=True))
+
+    @cached_property
     def basis(self) -> tuple[object, ...]:
         """All that a classifier fitted to these contents depends on."""
         pattern = bool(self.settings.patient_pattern)
@@ -175,6 +187,10 @@ class Contents:
     @cached_property
     def _classes_by_name(self) -> dict[str, Category]:
         return {name_key(category.name): category for category in self.classes.values()}
+
+
+def pseudonym_of(salted_ids: frozenset[str]) -> str:
+    return f"Case {min(salted_ids)[:6]}"
 
 
 def next_order(records: Mapping[str, Listed]) -> int:

@@ -128,14 +128,22 @@ def remove_marks(project: Project, mark_ids: Collection[str]) -> None:
 
 
 def clear(project: Project, role: Role) -> None:
-    """A query that was labelled leaves the results, and goes on teaching as an example."""
+    """Labelled queries leave the results, and stay as examples or tests."""
     with project.editing(
         "clear the results" if role == "query" else f"remove the {role} images"
     ) as draft:
-        marks = [mark for mark in draft.contents.marks.values() if mark.role == role]
-        teaching = {mark.id for mark in draft.contents.examples if role == "query"}
-        draft.put(*(mark.but(role="example") for mark in marks if mark.id in teaching))
-        _remove(draft, (mark for mark in marks if mark.id not in teaching))
+        contents = draft.contents
+        if role != "query":
+            own = (m for m in contents.marks.values() if m.role == role)
+            return _unlabel(draft, contents.tests if role == "test" else own)
+        kept = {mark.id: mark.but(role="example") for mark in contents.examples}
+        for mark in contents.queries:
+            if mark.is_test:
+                kept[mark.id] = mark.but(role="test")
+            elif mark.label and mark.held_back and contents.can_teach(mark) and contents.examples:
+                kept[mark.id] = mark.but(role="example", label=mark.label.but(origin="blind"))
+        draft.put(*kept.values())
+        _remove(draft, (mark for mark in contents.queries if mark.id not in kept))
 
 
 def set_region(project: Project, mark_id: str, **parts: Any) -> None:
@@ -211,9 +219,13 @@ def _new_class(contents: Contents) -> Category:
 
 def _first_label(contents: Contents, class_id: str, answer: Prediction | None) -> Label:
     if answer is None:
-        return Label(class_id=class_id, origin="blind")
+        return Label(class_id=class_id, origin="given")
+    return Label(class_id=class_id, origin="reviewed", model_said=kept_answer(contents, answer))
+
+
+def kept_answer(contents: Contents, answer: Prediction) -> ModelAnswer:
     named = contents.class_named(str(answer.label))
-    said = ModelAnswer(
+    return ModelAnswer(
         class_id=named.id if named else new_id(),
         label=str(answer.label),
         confidence=answer.confidence,
@@ -221,7 +233,6 @@ def _first_label(contents: Contents, class_id: str, answer: Prediction | None) -
         unfamiliar=answer.unfamiliar,
         reason=answer.reason,
     )
-    return Label(class_id=class_id, origin="reviewed", model_said=said)
 
 
 def _unlabel(draft: Draft, marks: Iterable[Mark]) -> None:

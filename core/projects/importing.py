@@ -18,7 +18,7 @@ from core.projects.contents import Contents, next_order
 from core.projects.edits import teachable
 from core.projects.records import Category, Image, Label, Mark, Role, new_id
 from core.projects.staging import Staging
-from core.projects.store import FIRST_CLASSES, Draft, Project
+from core.projects.store import Draft, Project, spare_classes
 from core.projects.storing import store_entry
 
 Setting = Literal["pages", "window"]
@@ -196,11 +196,8 @@ class Import:
             named[key] = contents.class_named(key) or new
         draft.put(*named.values())
         if any(category.id not in contents.classes for category in named.values()):
-            used = {mark.label.class_id for mark in contents.marks.values() if mark.label}
-            used |= {category.id for category in named.values()} | set(+self._project.awaited)
-            first = (c for c in contents.classes.values() if c.name in FIRST_CLASSES)
             draft.remove(
-                *(c for c in first if c.id not in used and not contents.settings.classifier)
+                *(c for c in spare_classes(self._project, contents) if c not in named.values())
             )
         return [
             contents.heir(known) if known else named.get(name_key(entry.label or ""))

@@ -9,7 +9,7 @@ from core.cautions import LEAST_SENSITIVITY, MOST_SENSITIVITY, USUAL_SENSITIVITY
 from core.data.decoded import CT_WINDOWS, Pages, ReadOptions
 from core.data.limits import MAX_FRAMES, MAX_PIXELS
 from core.data.sample import Region
-from core.prediction import Origin, Reason
+from core.prediction import HELD_BACK, Origin, Reason
 
 FORMAT_VERSION = 2
 
@@ -154,7 +154,16 @@ class Mark(Listed):
 
     @property
     def teaches(self) -> bool:
-        return self.label is not None and self.label.origin != "test"
+        return self.label is not None and self.label.origin not in HELD_BACK
+
+    @property
+    def held_back(self) -> bool:
+        """Its label never teaches, so the model's answer for it stays a fair one."""
+        return self.label is not None and not self.teaches
+
+    @property
+    def is_test(self) -> bool:
+        return self.label is not None and self.label.origin == "test"
 
     @model_validator(mode="after")
     def _has_its_label(self) -> Self:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Collection, Generator, Iterator
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,43 +13,16 @@ from core.errors import InputError, ModelError, UnreadableError
 from core.prediction import Prediction
 from core.progress import Step, finish
 from core.projects.contents import Contents, Window
+from core.projects.fit import Batch, Fit, take_cautions
 from core.projects.records import Mark
 from core.projects.rows import Result, said_before
 from core.projects.store import Project
 
 if TYPE_CHECKING:  # torch is slow to import, and a project opens without it
-    from core.answering import Judged
     from core.classifier import Classifier
-    from core.surveying.survey import Survey
 
 _FIRST_WAVE = 25  # images, since fewer can hide another source
 _WAVE_SECONDS, _PER_SURVEY = 0.8, 50  # answers come in waves, so that surveys cost little
-
-
-@dataclass(frozen=True, eq=False)
-class Batch:
-    """The unlabelled queries, as a survey's indices count them."""
-
-    marks: list[Mark]
-    survey: Survey
-
-
-@dataclass(eq=False)
-class Fit:
-    """A classifier, the examples that it was fitted to, and what it has answered so far."""
-
-    classifier: Classifier
-    basis: tuple[object, ...]
-    examples: list[Mark]
-    lacking: frozenset[str]  # the damaged pictures that it had to do without
-    judged: dict[Window, Judged] = field(default_factory=dict)  # each on its own
-    answers: dict[Window, Prediction] = field(default_factory=dict)  # with their batch's doubts
-    batch: Batch | None = None
-
-    def urgency(self, answer: Prediction | None) -> float:
-        if answer and answer.reason == "must not miss":
-            return 1 + answer.probabilities.get(self.classifier.must_not_miss, 0)
-        return float(bool(answer and answer.rare))
 
 
 class ProjectResults:
@@ -86,9 +59,8 @@ class ProjectResults:
         fit, damaged = self.current(contents), self.project.pictures.damaged
         return [
             mark
-            for mark in contents.queries
-            if not mark.label
-            and not (fit and contents.window_of(mark) in fit.answers)
+            for mark in contents.asked
+            if not (fit and contents.window_of(mark) in fit.answers)
             and not (damaged and damaged.intersection(contents.images[mark.image_id].files))
         ]
 
@@ -100,12 +72,21 @@ class ProjectResults:
         )
         rows, latest_fit = [], fit or self._fit
         for mark in contents.queries:
-            answer = (
-                said_before(contents, mark) if mark.label else answers.get(contents.window_of(mark))
+            window = contents.window_of(mark)
+            answer = said_before(contents, mark) if mark.teaches else answers.get(window)
+            rows.append(
+                Result(
+                    contents.name_of(mark),
+                    answer,
+                    contents.label_of(mark),
+                    contents.frames_of(mark),
+                    mark,
+                    urgency=latest_fit.urgency(answer) if latest_fit else 0,
+                    case=contents.case_names[mark.image_id],
+                    sampled=mark.held_back,
+                    delivery=contents.images[mark.image_id].batch,
+                )
             )
-            name, label = contents.name_of(mark), contents.label_of(mark)
-            urgency = latest_fit.urgency(answer) if latest_fit else 0
-            rows.append(Result(name, answer, label, contents.frames_of(mark), mark, None, urgency))
         return rows
 
     def catch_up(self) -> Iterator[Step]:
@@ -148,19 +129,18 @@ class ProjectResults:
             raise InputError("Give some examples first.")
         return self.current(contents) or finish(self.refit(contents))
 
+    def unfitted(self, contents: Contents, **changes: Any) -> Classifier:
+        """Set up as the project says, with `changes` to its model, head or feature."""
+        from core.classifier import Classifier
+
+        settings = contents.settings
+        own: dict[str, Any] = {"side_matters": settings.side_matters, "region": settings.region}
+        return (self._make or Classifier)(**own | self._chosen(contents, changes))
+
     def fit(self, contents: Contents, **changes: Any) -> Generator[Step, None, Fit]:
-        """A classifier for these contents, with `changes` to their model, head or feature."""
         from core.classifier import Classifier, views_for
 
-        settings, make = contents.settings, self._make or Classifier
-        own = {"model": settings.model, "head": settings.head, "feature": settings.feature}
-        own |= asdict(settings.read_options)
-        chosen: dict[str, Any] = own | self._options | changes | {"store": self.project.descriptors}
-        if self._models is not None and chosen["model"] not in self._models:
-            raise ModelError(
-                f"This project uses {Path(settings.model).name}, which is not offered here. "
-                "Choose a model, or start Fewsight with that one as --model."
-            )
+        settings, chosen = contents.settings, self._chosen(contents, changes)
         if settings.classifier:
             try:
                 path = self.project.pictures.checked(settings.classifier, "The saved classifier")
@@ -168,11 +148,10 @@ class ProjectResults:
                 cause = "its file is damaged; open the original again, as a new project"
                 raise UnreadableError(error.name, cause) from None
             del chosen["head"], chosen["feature"]
-            classifier = make.load(path, **chosen)
-            _take_cautions(classifier, contents, self._options)
+            classifier = (self._make or Classifier).load(path, **chosen)
+            take_cautions(classifier, contents, self._options)
             return Fit(classifier, contents.basis, [], frozenset())
-        chosen = {"side_matters": settings.side_matters} | chosen
-        classifier = make(**chosen, region=settings.region)
+        classifier = self.unfitted(contents, **changes)
         fingerprint = classifier.encoder.fingerprint
         if self.project.descriptors.note_fingerprint(str(classifier.model), fingerprint):
             self.notices.append(
@@ -193,7 +172,7 @@ class ProjectResults:
             list(map(contents.label_of, marks)),
             origins=[mark.label.origin for mark in marks if mark.label],
         )
-        _take_cautions(classifier, contents, self._options)
+        take_cautions(classifier, contents, self._options)
         self.project.descriptors.flush()
         lacking = self.project.pictures.damaged if marks != contents.examples else frozenset()
         return Fit(classifier, contents.basis, marks, lacking)
@@ -209,20 +188,35 @@ class ProjectResults:
         labels = [taught[str(contents.label_of(mark))] for mark in marks]
         return classifier.self_check(samples, labels) if marks else None, marks
 
+    def _chosen(self, contents: Contents, changes: dict[str, Any]) -> dict[str, Any]:
+        settings = contents.settings
+        own = {"model": settings.model, "head": settings.head, "feature": settings.feature}
+        own |= asdict(settings.read_options)
+        chosen: dict[str, Any] = own | self._options | changes | {"store": self.project.descriptors}
+        if self._models is not None and chosen["model"] not in self._models:
+            raise ModelError(
+                f"This project uses {Path(settings.model).name}, which is not offered here. "
+                "Choose a model, or start Fewsight with that one as --model."
+            )
+        return chosen
+
     def _survey(self, contents: Contents, fit: Fit) -> None:
         """Answers are shown only once their batch has had its say."""
         from core.surveying.survey import Member, survey_of
 
-        marks = [m for m in contents.queries if not m.label and contents.window_of(m) in fit.judged]
+        marks = [m for m in contents.asked if contents.window_of(m) in fit.judged]
         windows, members = list(map(contents.window_of, marks)), []
-        for mark, window in zip(marks, windows, strict=True):
-            image = contents.images[mark.image_id]
+        images = [contents.images[mark.image_id] for mark in marks]
+        basis = windows, images, [mark.id for mark in marks]
+        if fit.batch and fit.batch.basis == basis:  # as after a label that is held back
+            return
+        for image, window in zip(images, windows, strict=True):
             judged = replace(fit.judged[window], case_ids=contents.case_ids[image.id])
             members.append(Member(judged, image.name, image.batch))
         survey, answers = survey_of(fit.classifier.fitted, members), dict[Window, Prediction]()
         for window, answer in zip(windows, survey.predictions, strict=True):
             answers[window] = answers.get(window, answer).doubted(answer.reason)
-        fit.answers, fit.batch = fit.answers | answers, Batch(marks, survey)
+        fit.answers, fit.batch = fit.answers | answers, Batch(marks, survey, basis)
         self.latest |= answers
 
     def refit(self, contents: Contents) -> Generator[Step, None, Fit]:
@@ -241,17 +235,3 @@ class ProjectResults:
             whole += [] if isinstance(result, UnreadableError) else [mark]
             yield Step(stage, done, len(marks))
         return whole
-
-
-def _take_cautions(classifier: Classifier, contents: Contents, given: Collection[str]) -> None:
-    """The project's, except those that were `given` as options."""
-    settings, fitted = contents.settings, classifier.fitted
-    labels = {str(label): label for label in fitted.classes}
-    marked = fitted.check.shortcut and str(fitted.check.shortcut.label)
-    own = {
-        "accept_shortcut": bool(marked)
-        and marked == contents.name_of_class(settings.accepted_shortcut),
-        "must_not_miss": labels.get(contents.name_of_class(settings.must_not_miss) or ""),
-        "sensitivity": settings.sensitivity,
-    }
-    vars(classifier).update({name: value for name, value in own.items() if name not in given})

@@ -1,11 +1,16 @@
 """The rows of a table of results, and the order in which to review them."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
+from core.data.names import folder_of
 from core.prediction import Outcome, Prediction
 from core.projects.contents import Contents
 from core.projects.records import Mark
+
+if TYPE_CHECKING:
+    from core.counting.census import Census
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,9 @@ class Result:
     mark: Mark | None = None
     label_with_base: str | None = None
     urgency: float = 0  # above 0 for what should be reviewed before the merely doubtful
+    case: str | None = None
+    sampled: bool = False  # a person's label was given blind, to an image that Fewsight picked
+    delivery: str | None = None
 
     @property
     def outcome(self) -> Outcome | None:
@@ -37,6 +45,18 @@ def doubtful_first(results: Iterable[Result]) -> list[Result]:
         return result.person_label is not None, -result.urgency, *doubt
 
     return sorted(results, key=rank)
+
+
+def census_of(results: Iterable[Result], classes: Sequence[Hashable]) -> "Census":
+    from core.counting.census import Census, Item
+
+    taught = {str(label): label for label in classes}  # a saved classifier's may be numbers
+    items = [
+        Item(r.prediction, label, r.sampled, r.case, folder_of(r.name), r.delivery)
+        for r in results
+        for label in [r.person_label and taught.get(r.person_label, r.person_label)]
+    ]
+    return Census(items, classes)
 
 
 def said_before(contents: Contents, mark: Mark) -> Prediction | None:

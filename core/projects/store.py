@@ -233,6 +233,14 @@ class Project:
             yield
 
 
+def spare_classes(project: Project, contents: Contents) -> list[Category]:
+    """Those that a project starts with, while nothing is in them or on its way."""
+    used = {mark.label.class_id for mark in contents.marks.values() if mark.label}
+    first = [c for c in contents.classes.values() if c.name in FIRST_CLASSES]
+    spare = [c for c in first if c.id not in used and project.awaited[c.id] <= 0]
+    return [] if contents.settings.classifier else spare
+
+
 def first_records(settings: ProjectSettings, class_names: Iterable[str]) -> dict[str, str]:
     classes = [Category(id=new_id(), order=n, name=name) for n, name in enumerate(class_names)]
     records: list[Record] = [settings, *classes]

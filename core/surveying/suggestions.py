@@ -8,6 +8,12 @@ _CANDIDATES = 1500
 _REACH = 0.5  # as a share of the mean squared distance
 
 
+def candidates(images: int, count: int) -> list[int]:
+    """The rows worth encoding. A large folder's fair sample covers it as well as all of it."""
+    order = np.random.default_rng(0).permutation(images)
+    return sorted(order[: max(_CANDIDATES, 2 * count)].tolist())
+
+
 def suggested(
     places: np.ndarray, count: int, examples: np.ndarray, doubt: np.ndarray | None = None
 ) -> list[int]:

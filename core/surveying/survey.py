@@ -2,14 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import PurePosixPath
 
 import numpy as np
 
 from core.answering import Judged
-from core.data.names import name_key
+from core.counting.census import Census, Item, Share, Tally
+from core.data.names import folder_of, name_key
 from core.fitted import Fitted
 from core.identity.cases import join
 from core.identity.copies import find_copies
@@ -32,6 +33,8 @@ class Member:
     judged: Judged
     name: str = ""  # with its folders
     delivery: Hashable = None  # shared by the images that were added together
+    case: Hashable = None  # what it is counted under
+    checked: Hashable = None  # a person's label
 
 
 @dataclass(frozen=True)
@@ -45,17 +48,38 @@ class Survey:
     odd_cases: list[list[int]]  # single cases that differ, which keep their answers
     untaught: list[list[int]]
     rare: dict[Hashable, RareCalls]
+    census: Census = field(compare=False, repr=False)
 
     @property
     def other_source(self) -> bool:
         return bool(self.from_other_source)
+
+    @property
+    def total(self) -> Tally:
+        return self.census.total
+
+    @property
+    def shares(self) -> dict[Hashable, Share]:
+        return self.census.total.shares
+
+    @property
+    def by_group(self) -> dict[Hashable, Tally]:
+        return self.census.by_case
+
+    @property
+    def by_folder(self) -> dict[Hashable, Tally]:
+        return self.census.by_folder
+
+    def to_check(self, count: int) -> list[int]:
+        """The images whose checking narrows the intervals most."""
+        return self.census.to_check(count)
 
 
 def survey_of(fitted: Fitted, members: Sequence[Member]) -> Survey:
     answers = [member.judged.prediction for member in members]
     pictures, cases = _distinct(members) if len(members) >= _FEWEST else ([], np.empty(0))
     if len(pictures) < _FEWEST or len(fitted.classes) == 1:
-        return Survey(answers, [], [], [], [], [], {})
+        return Survey(answers, [], [], [], [], [], {}, _census(fitted, members, answers))
     batch = _Batch(fitted, [members[copies[0]] for copies in pictures], cases)
     odd = batch.odd_cases()
     untaught = batch.untaught(odd)
@@ -90,7 +114,16 @@ def survey_of(fitted: Fitted, members: Sequence[Member]) -> Survey:
         [images(own) for own in odd if (other | untaught.doubted)[own].mean() <= 0.5],
         list(map(images, groups)),
         rare,
+        _census(fitted, members, answers),
     )
+
+
+def _census(fitted: Fitted, members: Sequence[Member], answers: list[Prediction]) -> Census:
+    items = [
+        Item(answer, m.checked, m.checked is not None, m.case, folder_of(m.name), m.delivery)
+        for m, answer in zip(members, answers, strict=True)
+    ]
+    return Census(items, fitted.classes)
 
 
 def _distinct(members: Sequence[Member]) -> tuple[list[list[int]], np.ndarray]:
@@ -166,7 +199,7 @@ class _Batch:
 
     def _parts(self) -> list[np.ndarray]:
         """The batch, each delivery, and each folder that doesn't stand among class folders."""
-        homes = [member.name.rpartition("/")[0] for member in self._members]
+        homes = [folder_of(member.name) for member in self._members]
         folders = {home: [PurePosixPath(home), *PurePosixPath(home).parents] for home in set(homes)}
         every = {folder for own in folders.values() for folder in own}
         of_classes = {f.parent for f in every if name_key(f.name) in self._class_names}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import random
-from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -19,7 +18,7 @@ from demo.commands.options import (
     Feature,
     Head,
     Level,
-    Model,
+    Models,
     Pages,
     PatientPattern,
     Table,
@@ -30,11 +29,14 @@ from demo.commands.options import (
 from demo.commands.terminal import progress_bars
 
 if TYPE_CHECKING:
+    from core.assess.episodes import Estimate
     from core.classifier import Classifier
     from core.labelled import LabelledSet
     from demo.commands.inputs import Inputs
 
 _KNOWLEDGE = "Knowledge head"
+
+Figures = dict[int, dict[str, "Estimate"]]  # by shots, and by measure
 
 
 def evaluate(
@@ -53,7 +55,7 @@ def evaluate(
     base: Annotated[
         Path | None, Option(help="Base classes for large-scale. By default, half of DATA's.")
     ] = None,
-    model: Model = "default",
+    model: Models = None,
     head: Head = None,
     feature: Feature = None,
     level: Level = None,
@@ -73,7 +75,10 @@ def evaluate(
     device: Device = "auto",
     weights: Weights = None,
 ) -> None:
-    """Measure few-shot accuracy (%), with 95% intervals. Patients are kept apart."""
+    """Measure few-shot accuracy (%), with 95% intervals. Patients are kept apart.
+
+    Several models meet the same episodes, and each is set against the first.
+    """
     from core.assess.episodes import episode_accuracy
     from core.assess.large_scale import large_scale_accuracy, split_classes, with_base_first
     from core.classifier import Classifier, views_for
@@ -87,12 +92,16 @@ def evaluate(
         ALPHA if alpha is None else alpha, semantic_weight, imbalance_weight
     )
     chosen: dict[str, Any] = {"head": head, "feature": feature, "pages": pages, "window": window}
-    classifier = Classifier(model or "default", device, words=words, knowledge=knowledge, **chosen)
+    classifiers = [
+        Classifier(name, device, words=words, knowledge=knowledge, **chosen)
+        for name in model or ["default"]
+    ]
+    for classifier in classifiers:  # so that a wrong name shows before the others have run
+        _ = classifier.encoder
     layout = {"level": level, "table": table, "column": column, "encoding": encoding}
-    results: dict[int, dict[str, Any]] = {}
-    with progress_bars() as advance:
-        inputs = Inputs(advance, **layout, patient_pattern=patient_pattern)
-        load = partial(_load, classifier, inputs, per_class, seed)
+
+    def measure(classifier: Classifier, inputs: Inputs) -> tuple[dict[str, Any], Figures]:
+        load, results = partial(_load, classifier, inputs, per_class, seed), Figures()
         labelled = load(data, None if large else (min(counts), ways))
         examples, learner = labelled.support, classifier.learner(labelled.parts)
         if large:
@@ -104,30 +113,31 @@ def evaluate(
             )
         for done, count in enumerate(counts, 1):
             if large:
-                results[count] = vars(
-                    large_scale_accuracy(examples, is_base, learner, count, rounds, seed)
-                )
-                advance("Large scale", done, len(counts))
+                found = large_scale_accuracy(examples, is_base, learner, count, rounds, seed)
+                results[count] = vars(found)
+                inputs.advance("Large scale", done, len(counts))
             else:
                 viewed = examples.first_views(views_for(count * (ways or len(examples.names))))
-                progress = partial(advance, f"{count}-shot episodes")
-                results[count] = {
-                    "accuracy": episode_accuracy(
-                        viewed, learner, count, ways, rounds, seed, progress
-                    )
-                }
-    summary = {
-        "model": model,
-        "head": head or classifier.encoder.head,
-        "feature": "+".join(labelled.parts.names),
-        "protocol": protocol,
-        "images": len(examples.labels),
-        "groups": len(examples.cases.unique()),
-        "ways": len(examples.names) if large or not ways else ways,
-        "episodes": rounds,
-        "seed": seed,
-    }
-    _print(summary, results, as_json)
+                progress = partial(inputs.advance, f"{count}-shot episodes")
+                accuracy = episode_accuracy(viewed, learner, count, ways, rounds, seed, progress)
+                results[count] = {"accuracy": accuracy}
+        summary = {
+            "model": classifier.model,
+            "head": head or classifier.encoder.head,
+            "feature": "+".join(labelled.parts.names),
+            "protocol": protocol,
+            "images": len(examples.labels),
+            "groups": len(examples.cases.unique()),
+            "ways": len(examples.names) if large or not ways else ways,
+            "episodes": rounds,
+            "seed": seed,
+        }
+        return summary, results
+
+    with progress_bars() as advance:
+        inputs = Inputs(advance, **layout, patient_pattern=patient_pattern)
+        measured = [measure(classifier, inputs) for classifier in classifiers]
+    _print(measured, as_json)
 
 
 def _counts(text: str) -> list[int]:
@@ -157,18 +167,28 @@ def _load(
         return classifier.labelled(*inputs.describe_labelled(classifier, entries, views))
 
 
-def _print(summary: dict[str, Any], results: dict[int, dict[str, Any]], as_json: bool) -> None:
+def _print(measured: list[tuple[dict[str, Any], Figures]], as_json: bool) -> None:
+    (first, baseline), *others = measured
+    differences = [
+        (
+            {"model": summary["model"], "minus": first["model"]},
+            {n: {k: e.minus(baseline[n][k]) for k, e in row.items()} for n, row in own.items()},
+        )
+        for summary, own in others
+    ]
     if as_json:
-        rows = [
-            {"shots": shots}
-            | {
-                name: {k: round(100 * v, 2) for k, v in asdict(e).items()}
-                for name, e in row.items()
-            }
-            for shots, row in results.items()
-        ]
-        print(json.dumps(summary | {"results": rows}))
+        models, paired = ([_as_json(*one) for one in kind] for kind in (measured, differences))
+        print(json.dumps({"models": models, "differences": paired} if others else models[0]))
         return
-    print(", ".join(f"{name} {value}" for name, value in summary.items()))
-    for shots, row in results.items():
-        print(f"{shots}-shot  " + "  ".join(f"{name} {estimate}" for name, estimate in row.items()))
+    for summary, results in (*measured, *differences):
+        print(", ".join(f"{name} {value}" for name, value in summary.items()))
+        for shots, row in results.items():
+            print(f"{shots}-shot  " + "  ".join(f"{name} {value}" for name, value in row.items()))
+
+
+def _as_json(summary: dict[str, Any], results: Figures) -> dict[str, Any]:
+    def percents(estimate: Estimate) -> dict[str, float]:
+        return {"mean": round(100 * estimate.mean, 2), "margin": round(100 * estimate.margin, 2)}
+
+    rows = [{"shots": n} | {k: percents(e) for k, e in row.items()} for n, row in results.items()]
+    return summary | {"results": rows}

@@ -23,11 +23,22 @@ class Inputs:
 
     def __init__(self, advance: Advance, **choices: Any) -> None:
         self.advance, self._choices = advance, choices
+        self.patient_pattern: str | None = choices.get("patient_pattern")
         self._said: set[str] = set()
 
     @contextmanager
     def labelled(self, source: Path) -> Iterator[list[Entry]]:
         with open_collection(source, labelled=True, **self._choices) as collection:
+            yield self._reported(collection)
+
+    @contextmanager
+    def checks(self, source: Path | None) -> Iterator[list[Entry]]:
+        """The options that say where the examples' labels are don't apply to these."""
+        if source is None:
+            yield []
+            return
+        encoding = self._choices.get("encoding")
+        with open_collection(source, labelled=True, encoding=encoding) as collection:
             yield self._reported(collection)
 
     @contextmanager
@@ -59,16 +70,21 @@ class Inputs:
                 described.append(result)
                 labels.append(str(entry.label))
             else:
-                report_skipped(result)
+                self._skip_once(result)
             self.advance("Encoding labelled images", done, len(entries))
         return described, labels
 
     def _reported(self, collection: Collection) -> list[Entry]:
         for error in collection.skipped:
-            report_skipped(error)
+            self._skip_once(error)
         for note in collection.notes:
             self._say_once(note)
         return collection.entries
+
+    def _skip_once(self, error: UnreadableError) -> None:
+        if str(error) not in self._said:
+            self._said.add(str(error))
+            report_skipped(error)
 
     def _say_once(self, note: str) -> None:
         if note not in self._said:

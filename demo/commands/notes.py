@@ -5,9 +5,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from demo.wording import adapted_source, likely_real, net_words, odd_case, other_source, untaught
+from core.counting.sampling import USUAL_SAMPLE
+from demo.wording import (
+    adapted_source,
+    counts_words,
+    likely_real,
+    net_words,
+    odd_case,
+    other_source,
+    untaught,
+)
 
 if TYPE_CHECKING:
+    from core.counting.census import Census
     from core.fitted import Fitted
     from core.surveying.survey import Survey
 
@@ -26,6 +36,16 @@ def classifier_notes(fitted: Fitted) -> list[str]:
     if check.unclear_sides:
         notes.append("Give --side-matters or --no-side-matters, with the examples.")
     return [*notes, net_words(fitted)] if fitted.safety_net else notes
+
+
+def counts_note(census: Census, names: Sequence[str]) -> str:
+    if census.total.checked:
+        return f"The counts are checked. {counts_words(census)}"
+    sample = ", ".join(names[row] for row in census.to_check(USUAL_SAMPLE))
+    return (
+        f"The counts are unchecked. {counts_words(census)} Without looking at the answers, copy "
+        f"these into a folder for each class, and give that as --checked: {sample}"
+    )
 
 
 def batch_notes(survey: Survey, names: Sequence[str]) -> list[str]:

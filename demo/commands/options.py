@@ -27,8 +27,8 @@ def _reading(text: str) -> Any:
 
 
 Device = Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.")]
-Model = Annotated[
-    str | None, Option(help=f"{', '.join(MODELS)}, a checkpoint file or a timm name.")
+Models = Annotated[
+    list[str] | None, Option(help=f"{', '.join(MODELS)}, a checkpoint file or a timm name.")
 ]
 Head = Annotated[str | None, Option(help=f"{', '.join(HEADS)}. Each model has its own default.")]
 Feature = Annotated[

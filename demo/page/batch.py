@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from core.assess.verdict import quoted
+from core.projects.fit import Fit
 from core.projects.records import Mark
-from core.projects.results import Fit
 from demo import wording
 from demo.page.parts import Thumb
 from demo.page.scene import Scene
@@ -49,13 +49,6 @@ class BatchNotes:
     odd_cases: tuple[tuple[str, Thumb], ...]  # what to say, and one of its images
 
 
-@dataclass(frozen=True)
-class Adapting:
-    labelled: int
-    done: bool
-    words: str
-
-
 def batch_notes(scene: Scene) -> BatchNotes | None:
     """While the examples are learnt again the last ones stay, as the last answers do."""
     fit = scene.fit or (scene.opened.results.last_fit if scene.updating else None)
@@ -67,7 +60,8 @@ def batch_notes(scene: Scene) -> BatchNotes | None:
         return [batch.marks[row] for row in rows if batch.marks[row].id in scene.results]
 
     def teaches(mark: Mark) -> bool:
-        return bool(fit.examples) and scene.contents.can_teach(mark)
+        held_back = scene.contents.marks[mark.id].held_back
+        return bool(fit.examples) and scene.contents.can_teach(mark) and not held_back
 
     if foreign := marks(survey.from_other_source or survey.from_adapted_source):
         now = (scene.contents.marks.get(mark.id) for mark in fit.examples)
@@ -99,26 +93,18 @@ def side_question(fit: Fit) -> SideQuestion | None:
     return SideQuestion(quoted(classes), bool(fit.examples)) if classes else None
 
 
-def adapting(scene: Scene) -> Adapting:
-    rows = (scene.results.get(id) for id in scene.view.review_order)
-    labelled = [row.person_label is not None for row in rows if row]
-    fit = scene.opened.results.last_fit
-    if not (labelled and all(labelled)):
-        words = "Each label teaches it the new source. Go by the picture, not by its guess."
-    elif not scene.settled:
-        words = "Adapting…"
-    elif fit and fit.batch and fit.batch.survey.other_source:
-        words = "That was not enough to adapt it. The results suggest more to label."
-    else:
-        seen = {row.person_label for row in scene.results.values()}
-        lacking = [name for name in scene.names if name not in seen]
-        words = (
-            f"It has seen no new {quoted(lacking)}: label some, if there are any."
-            if lacking
-            else ""
-        )
-        return Adapting(sum(labelled), True, f"It has adapted, which Undo takes back. {words}")
-    return Adapting(sum(labelled), False, words)
+def adapting(scene: Scene) -> str:
+    """What came of labelling images from another source."""
+    if not (scene.settled and scene.fit and scene.fit.batch):
+        return "Adapting…"
+    if scene.fit.batch.survey.other_source:
+        return "That was not enough to adapt it. The results suggest more to label."
+    seen = {
+        scene.contents.label_of(mark) for mark in scene.contents.examples if mark.role == "query"
+    }
+    lacking = [name for name in scene.names if name not in seen]
+    more = f" It has seen no new {quoted(lacking)}: label some, if there are any."
+    return "It has adapted, which Undo takes back." + more * bool(lacking)
 
 
 def _spread(items: Sequence[Item]) -> Sequence[Item]:

@@ -1,4 +1,4 @@
-"""The cases that were found, each under a pseudonym with its files."""
+"""The cases that were found, each with its files."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ _MOST_CASES, _MOST_FILES = 100, 4
 
 @dataclass(frozen=True)
 class CaseRow:
-    pseudonym: str
+    name: str
     images: int
     files: tuple[str, ...]
     classes: tuple[str, ...]
@@ -37,11 +37,11 @@ def found_cases(scene: Scene) -> Cases:
         labelled = [mark for image in case.images for mark in marks[image.id] if mark.label]
         rows.append(
             CaseRow(
-                case.pseudonym,
+                case.name,
                 len(case.images),
                 tuple(image.name for image in case.images[:_MOST_FILES]),
                 tuple(dict.fromkeys(str(contents.label_of(mark)) for mark in labelled)),
-                any(m.id in taught for m in labelled) and not all(m.teaches for m in labelled),
+                any(m.id in taught for m in labelled) and any(m.is_test for m in labelled),
             )
         )
     return Cases(

@@ -1,11 +1,10 @@
-"""Plotly charts. Names in them are escaped, and titles stand outside, where they can wrap."""
+"""The charts of Check and Layers."""
 
 from __future__ import annotations
 
-import html
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from plotly import graph_objects as go
@@ -14,22 +13,22 @@ from core.assess.roc import Roc
 from core.assess.self_check import SelfCheck
 from demo.page.names import shortened
 from demo.page.parts import GREY, Chart, Name, percent
+from demo.page.plotting import (
+    ACCENT,
+    GRID,
+    INK,
+    LEGEND,
+    PERCENT,
+    as_text,
+    figure_of,
+    listed,
+    named_axis,
+)
 
 if TYPE_CHECKING:
     from core.assess.episodes import Estimate
 
-_INK, _GRID, _ACCENT = "#6f7c92", "rgba(128,140,160,0.22)", "#0f9488"
 _MOST_CLASSES = 20
-_LEGEND: dict[str, Any] = {
-    "showlegend": True,
-    "legend": {"orientation": "h", "y": 1, "yanchor": "bottom"},
-}
-_PERCENT = {"tickformat": ".0%", "range": [0, 1.04]}
-
-
-def _text(name: object) -> str:
-    """Plotly reads tags in labels, and LaTeX between dollars."""
-    return html.escape(str(name), quote=False).replace("$", "&#36;")
 
 
 @dataclass(frozen=True)
@@ -41,52 +40,19 @@ class Point:
     is_example: bool
 
 
-def _figure(traces: list[Any], x: dict[str, Any], y: dict[str, Any], **layout: Any) -> go.Figure:
-    axis = {"gridcolor": _GRID, "zeroline": False, "automargin": True, "ticklabelstandoff": 6}
-    base = {
-        "template": {},
-        "font": {"color": _INK, "size": 14, "family": "system-ui, sans-serif"},
-        "paper_bgcolor": "rgba(0,0,0,0)",
-        "plot_bgcolor": "rgba(0,0,0,0)",
-        "margin": {"l": 60, "r": 20, "t": 12, "b": 56},
-        "height": 300,
-        "showlegend": False,
-        "dragmode": False,
-    }
-    x, y = (
-        axis | own | {"title": {"text": own.get("title"), "standoff": 10, "font": {"size": 14}}}
-        for own in (x, y)
-    )
-    return go.Figure(traces, base | {"xaxis": x, "yaxis": y} | layout)
-
-
-def _named(names: Sequence[object]) -> dict[str, Any]:
-    """An axis of positions with names, so that "1" and "2024-01" stay names."""
-    short = shortened(list(map(str, names)), 20)
-    return {
-        "tickvals": list(range(len(names))),
-        "ticktext": [_text(n) for n in short],
-        "showgrid": False,
-    }
-
-
 def shares(
     title: str, values: Mapping[str, float | None], axis: str, chance: float | None = None
 ) -> Chart:
     bars = go.Bar(
         y=list(values.values()),
-        marker_color=_ACCENT,
+        marker_color=ACCENT,
         textangle=0,
         texttemplate="%{y:.0%}",
         hoverinfo="skip",
     )
-    figure = _figure([bars], _named(list(values)), _PERCENT | {"title": axis})
+    figure = figure_of([bars], named_axis(list(values)), PERCENT | {"title": axis})
     figure = figure if chance is None else _with_chance(figure, chance)
-    return Chart(title, figure.to_json(), _listed({k: percent(v) for k, v in values.items()}))
-
-
-def _listed(values: Mapping[Any, str]) -> str:
-    return "; ".join(f"{name}: {value}" for name, value in values.items())
+    return Chart(title, title, figure.to_json(), listed({k: percent(v) for k, v in values.items()}))
 
 
 def _with_chance(figure: go.Figure, chance: float) -> go.Figure:
@@ -100,7 +66,7 @@ def _with_chance(figure: go.Figure, chance: float) -> go.Figure:
         "showarrow": False,
     }
     return figure.update_layout(
-        shapes=[line | {"line": {"dash": "dot", "color": _INK}}], annotations=[note], margin_r=60
+        shapes=[line | {"line": {"dash": "dot", "color": INK}}], annotations=[note], margin_r=60
     )
 
 
@@ -121,7 +87,7 @@ def confusion(check: SelfCheck) -> Chart:
             [0, "#8f1226"],
             [0.35, "#d9485c"],
             [0.4995, "#f6a9b3"],
-            [0.5, _GRID],
+            [0.5, GRID],
             [0.5005, "#e3edec"],
             [1, "#a9d3ce"],
         ],
@@ -134,10 +100,12 @@ def confusion(check: SelfCheck) -> Chart:
     title = "What is taken for what: mistakes in red" + " (the most confused)" * (
         len(kept) < len(mistakes)
     )
-    y = _named(names) | {"title": "Your label", "autorange": "reversed"}
-    x, height = _named(names) | {"title": "Taken for"}, max(300, 160 + 28 * len(kept))
+    y = named_axis(names) | {"title": "Your label", "autorange": "reversed"}
+    x, height = named_axis(names) | {"title": "Taken for"}, max(300, 160 + 28 * len(kept))
     summary = f"{check.confusion.trace()} of {check.confusion.sum()} are on the diagonal"
-    return Chart(title, _figure([cells], x, y, height=height).to_json(), summary)
+    return Chart(
+        "confusion matrix", title, figure_of([cells], x, y, height=height).to_json(), summary
+    )
 
 
 def learning(curve: dict[int, Estimate], classes: int, most_ways: int) -> Chart:
@@ -145,27 +113,32 @@ def learning(curve: dict[int, Estimate], classes: int, most_ways: int) -> Chart:
         x=list(curve),
         y=[e.mean for e in curve.values()],
         mode="lines+markers",
-        line_color=_ACCENT,
+        line_color=ACCENT,
         error_y={"array": [e.margin for e in curve.values()]},
         hovertemplate="%{y:.0%}<extra></extra>",
     )
     x = {"title": "Examples per class", "tickvals": list(curve)}
     ways = min(classes, most_ways)
     title = "How accuracy grows with examples" + f" ({ways} classes at a time)" * (ways < classes)
-    figure = _with_chance(_figure([line], x, _PERCENT), 1 / ways)
-    return Chart(title, figure.to_json(), _listed({n: percent(e.mean) for n, e in curve.items()}))
+    figure = _with_chance(figure_of([line], x, PERCENT), 1 / ways)
+    return Chart(
+        "learning curve",
+        title,
+        figure.to_json(),
+        listed({n: percent(e.mean) for n, e in curve.items()}),
+    )
 
 
 def roc_curve(roc: Roc) -> Chart:
     traces = [
         go.Scatter(
-            x=[0, 1], y=[0, 1], mode="lines", line={"dash": "dot", "color": _INK}, name="chance"
+            x=[0, 1], y=[0, 1], mode="lines", line={"dash": "dot", "color": INK}, name="chance"
         ),
         go.Scatter(
             x=roc.false_alarms.tolist(),
             y=roc.sensitivities.tolist(),
             mode="lines",
-            line_color=_ACCENT,
+            line_color=ACCENT,
             name="all thresholds",
         ),
         go.Scatter(
@@ -176,11 +149,12 @@ def roc_curve(roc: Roc) -> Chart:
             name="your threshold",
         ),
     ]
-    side = _PERCENT | {"range": [-0.04, 1.04], "constrain": "domain", "dtick": 0.25}
+    side = PERCENT | {"range": [-0.04, 1.04], "constrain": "domain", "dtick": 0.25}
     x = side | {"title": "False alarms (1 − specificity)"}
     y = side | {"title": "Cases found (sensitivity)", "scaleanchor": "x"}
-    figure, (low, high) = _figure(traces, x, y, height=400, **_LEGEND), roc.area_interval
+    figure, (low, high) = figure_of(traces, x, y, height=400, **LEGEND), roc.area_interval
     return Chart(
+        "ROC curve",
         f"ROC curve: area {roc.area:.2f} ({low:.2f} to {high:.2f})",
         figure.to_json(),
         "Sensitivity by false alarms",
@@ -206,25 +180,31 @@ def image_map(places: np.ndarray, points: Sequence[Point]) -> Chart:
                 y=places[rows, 1].tolist(),
                 mode="markers",
                 marker=marker,
-                name=_text(text),
+                name=as_text(text),
                 hoverinfo="text",
                 customdata=[f"mark {p.id}" for p in own],
                 text=[
-                    f"{_text(p.file)}<br>{_text(p.name.text if p.name else p.doubt)}" for p in own
+                    f"{as_text(p.file)}<br>{as_text(p.name.text if p.name else p.doubt)}"
+                    for p in own
                 ],
             )
         )
     bare, margin = {"showticklabels": False}, dict.fromkeys("lrtb", 12)
-    figure = _figure(traces, bare, bare, height=440, margin=margin, **({} if many else _LEGEND))
+    figure = figure_of(traces, bare, bare, height=440, margin=margin, **({} if many else LEGEND))
     title = "A map of your images: ● examples, ○ classified. Alike images lie close."
-    return Chart(title, figure.to_json(), f"{len(points)} images")
+    return Chart("map of images", title, figure.to_json(), f"{len(points)} images")
 
 
 def word_neighbours(name: str, similarity: Mapping[str, float], alpha: float) -> Chart:
-    colours = [_ACCENT if value > alpha else _INK for value in similarity.values()]
+    colours = [ACCENT if value > alpha else INK for value in similarity.values()]
     bars = go.Bar(
         y=list(similarity.values()), marker_color=colours, texttemplate="%{y:.2f}", hoverinfo="skip"
     )
-    figure = _figure([bars], _named(list(similarity)), {"title": "Similarity of the words"})
+    figure = figure_of([bars], named_axis(list(similarity)), {"title": "Similarity of the words"})
     title = f"Known classes whose names are close to “{name}” (green: used as soft labels)"
-    return Chart(title, figure.to_json(), _listed({k: f"{v:.2f}" for k, v in similarity.items()}))
+    return Chart(
+        "similar names",
+        title,
+        figure.to_json(),
+        listed({k: f"{v:.2f}" for k, v in similarity.items()}),
+    )

@@ -8,7 +8,7 @@ from typing import Any
 from core.assess.self_check import SelfCheck
 from core.errors import FewsightError
 from core.progress import Step
-from core.projects.results import Fit
+from core.projects.fit import Fit
 from demo.page import charts
 from demo.page.cases import Cases, found_cases
 from demo.page.doubts import Doubts, doubts
@@ -55,6 +55,7 @@ class Check:
     models: Finding[tuple[Compared, ...]] | None
     can_compare: bool
     side_matters: str  # yes, no or ""
+    can_draw_tests: bool
     tests: int
     untaught_tests: int
     reading: ReadingCard | None  # of the latest tests
@@ -78,6 +79,7 @@ def check(scene: Scene) -> Check:
         found.get("models"),
         not contents.settings.classifier,
         _SIDES[contents.settings.side_matters],
+        any(not mark.is_test for mark in contents.asked) and contents.can_classify,
         tests.total(),
         tests[False],
         card(scene, reading) if (reading := scene.opened.readings.get("test")) and tests else None,
@@ -98,7 +100,14 @@ def studies(scene: Scene) -> list[Study[Any]]:
     if (fit or scene.updating) and not contents.settings.classifier:
         wanted.append(Study("growth", None, fit, (lambda: _growth(fit)) if fit else None))
         if view.compare:
-            wanted.append(Study("models", None, fit, (lambda: _compared(scene)) if fit else None))
+            wanted.append(
+                Study(
+                    "models",
+                    None,
+                    (fit, contents.tests),
+                    (lambda: _compared(scene)) if fit else None,
+                )
+            )
     return wanted
 
 
@@ -153,14 +162,21 @@ def _growth(fit: Fit) -> Chart | None:
 def _compared(scene: Scene) -> Steps[tuple[Compared, ...]]:
     compared = []
     for model in scene.visit.options.models:
-        name = Path(model).name
-        steps = scene.opened.results.fit(scene.contents, model=model, head=None, feature=None)
+        name, steps = Path(model).name, _best_evidence(scene, model)
         try:
             while True:
                 step = next(steps)
                 yield Step(f"Trying {name}", step.done, step.total)
         except StopIteration as end:
-            compared.append(Compared(name, score(end.value.classifier.self_check())))
+            compared.append(Compared(name, score(end.value)))
         except FewsightError as error:
             compared.append(Compared(name, None, str(error)))
     return tuple(compared)
+
+
+def _best_evidence(scene: Scene, model: str) -> Steps[SelfCheck]:
+    results, contents = scene.opened.results, scene.contents
+    own = {} if model == contents.settings.model else {"head": None, "feature": None}
+    fit = yield from results.fit(contents, model=model, **own)
+    test, _ = yield from results.test(contents, fit)
+    return test if test and test.accuracy is not None else fit.classifier.self_check()

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from core.assess.self_check import Box, SelfCheck, Shortcut
 from core.errors import UnreadableError
 from core.projects.file_cues import file_cues
+from core.projects.fit import Fit
 from core.projects.records import Mark
-from core.projects.results import Fit
 from demo.page.batch import SideQuestion, side_question
 from demo.page.parts import Name, Thumb
 from demo.page.pictures import cue_picture

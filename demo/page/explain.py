@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from core.data.sample import Sample, squares
+from core.projects.fit import Fit
 from core.projects.records import Mark
-from core.projects.results import Fit
 from demo.page.parts import Answer, Name, NotReady, Strip
 from demo.page.pictures import marked, overlay, spot_picture
 from demo.page.scene import Scene
@@ -131,15 +131,18 @@ def _explained(scene: Scene, fit: Fit, mark: Mark, sample: Sample, frame: int) -
         tuple(classes),
         str(target),
         "" if rival is None else str(rival),
-        hang(marked(why.image, sample.region.box, view.spot)),
-        hang(why.foreground),
-        hang(why.background),
-        hang(overlay(why.image, heat, view.opacity)),
+        hang(marked(why.image, sample.region.box, view.spot), name="original"),
+        hang(why.foreground, name="foreground"),
+        hang(why.background, name="background"),
+        hang(overlay(why.image, heat, view.opacity), name=f"heatmap for {target}"),
         why.has_object,
         why.threshold,
         hang(squares(sample.visible_frames, encoder.size)[frame]),
         encoder.size,
-        tuple((name, hang(overlay(parts[name], m, view.opacity))) for name, m in streams.items()),
+        tuple(
+            (name, hang(overlay(parts[name], m, view.opacity), name=f"{name} stream"))
+            for name, m in streams.items()
+        ),
         scene.studies.memo(
             "matches",
             (fit, sample, frame, view.spot),

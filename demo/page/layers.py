@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from core.data.sample import Sample, resize
+from core.data.sample import Sample
 from core.progress import Step
-from core.projects.results import Fit
+from core.projects.fit import Fit
 from demo.page import charts
 from demo.page.parts import Chart, Name, NotReady, Strip
 from demo.page.pictures import coloured, overlay, spot_picture
@@ -136,17 +136,23 @@ def _overview(scene: Scene, fit: Fit, sample: Sample, frame: int) -> Overview:
     from core.explain.explanation import onto_image
 
     seen, hang = _activations(scene, fit, sample, frame), scene.hang
-    image, rebuilt = resize(sample.frames[frame], *sample.canvas), None
+    image, rebuilt = sample.on_canvas(frame), None
     if found := fit.classifier.encoder.reconstruction(sample, frame):
         maps = {name: onto_image(grid, sample).clip(0, 1) for name, grid in found.mid_maps.items()}
         rebuilt = Rebuilt(
             tuple(found.base_classes.items())[:12],
             found.residual_length,
             found.predicted_length,
-            tuple((name, hang(overlay(image, heat))) for name, heat in maps.items()),
+            tuple(
+                (name, hang(overlay(image, heat), name=f"transformed {name}"))
+                for name, heat in maps.items()
+            ),
         )
-    pictures = [(w, name, hang(coloured(seen.response(name)))) for w, name in _depths(fit).items()]
-    return Overview(hang(image), tuple(pictures), rebuilt)
+    pictures = [
+        (w, name, hang(coloured(seen.response(name)), name=name))
+        for w, name in _depths(fit).items()
+    ]
+    return Overview(hang(image, name="original"), tuple(pictures), rebuilt)
 
 
 def _can_be_studied(fit: Fit) -> bool:
@@ -167,7 +173,7 @@ def _layer_study(scene: Scene, fit: Fit) -> Steps[LayerStudy]:
 def _inside(scene: Scene, fit: Fit, sample: Sample, frame: int) -> Steps[Inside]:
     names, seen = fit.classifier.encoder.layers, _activations(scene, fit, sample, frame)
     layer = scene.view.layer if scene.view.layer in names else _depths(fit)["Middle"]
-    image, hang, channels = resize(sample.frames[frame], *sample.canvas), scene.hang, []
+    image, hang, channels = sample.on_canvas(frame), scene.hang, []
     if _can_be_studied(fit):
         study = yield from _layer_study(scene, fit)
         for channel in study.channels(layer):
@@ -175,7 +181,8 @@ def _inside(scene: Scene, fit: Fit, sample: Sample, frame: int) -> Steps[Inside]
             picture = hang(overlay(image, seen.response(layer, channel.number)), "jpeg")
             shown = tuple(hang(patch, "jpeg") for patch in patches)
             channels.append(Channel(channel.number, scene.name(channel.favours), picture, shown))
-    response, colours = hang(coloured(seen.response(layer))), hang(seen.colours(layer))
+    response = hang(coloured(seen.response(layer)), name=layer)
+    colours = hang(seen.colours(layer), name=f"patch colours of {layer}")
     return Inside(layer, names, response, colours, tuple(channels))
 
 
@@ -217,7 +224,7 @@ def _map(scene: Scene, fit: Fit) -> Chart:
     from core.explain.activations import map_of
 
     contents = scene.contents
-    answered = [r for r in scene.results.values() if r.prediction and not r.person_label]
+    answered = [r for r in scene.results.values() if r.prediction and r.mark and not r.mark.teaches]
     points = [
         *(
             charts.Point(m.id, contents.name_of(m), scene.name(contents.label_of(m)), "", True)

@@ -17,6 +17,11 @@ def percent(share: float | None) -> str:
     return "–" if share is None else f"{share:.0%}"
 
 
+def fine_percent(share: float) -> str:
+    """For shares, where 0.4% is not 0%."""
+    return f"{share:.1%}" if 0 < share < 0.0995 or 0.995 <= share < 1 else f"{share:.0%}"
+
+
 def confidence(share: float) -> str:
     """Never 0% or 100%; and what falls short of the confident 80% is never rounded up to it."""
     if not 0.01 <= share <= 0.99:
@@ -100,6 +105,7 @@ class Pager:
 
 @dataclass(frozen=True)
 class Chart:
+    name: str  # for its file
     title: str
     figure: str  # Plotly's JSON
     summary: str  # for those who can't see it
@@ -112,6 +118,21 @@ class Strip:
     thumbs: tuple[Thumb, ...]
     mark_id: str
     name: str
+    frame: int
+    frames: int
+    frame_words: str
+
+
+@dataclass(frozen=True)
+class Stage:
+    """An image at its full size, to zoom into."""
+
+    mark_id: str
+    name: str
+    picture: str  # empty if it is damaged
+    thumbnail: str
+    size: tuple[int, int]
+    box: tuple[float, float, float, float] | None
     frame: int
     frames: int
     frame_words: str

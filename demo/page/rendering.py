@@ -9,7 +9,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from core.data.names import counted
-from demo.page.parts import confidence, percent
+from demo.page.parts import confidence, fine_percent, percent
 
 STATIC = Path(__file__).parent / "static"
 
@@ -31,6 +31,7 @@ _templates = Environment(
 )
 _templates.filters |= {
     "percent": percent,
+    "fine": fine_percent,
     "confidence": confidence,
     "counted": counted,
     "flag": lambda value: "true" if value else "false",

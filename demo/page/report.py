@@ -1,29 +1,40 @@
-"""One self-contained HTML file that prints well."""
+"""One self-contained HTML file that prints well, and stands as a paper's supplement."""
+
+from __future__ import annotations
 
 import base64
-from collections import Counter, defaultdict
+from collections import defaultdict
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from core.assess.self_check import SelfCheck
 from core.data.atomic import replacing
+from core.data.names import counted
 from core.errors import UnreadableError
 from core.prediction import slice_ranges
 from core.progress import Step
 from core.projects.contents import Contents
 from core.projects.file_cues import file_cues
+from core.projects.fit import Fit
 from core.projects.records import Mark
-from core.projects.results import Fit
-from core.projects.rows import Result, doubtful_first
+from core.projects.rows import Result, census_of, doubtful_first
+from core.version import VERSION
+from demo.page.counts import NO_CASE, Group, group, groupings_of, groups_of
 from demo.page.gallery import thumbnail
-from demo.page.parts import stated
+from demo.page.methods_text import Methods, methods
+from demo.page.parts import GREY, Name, class_colour, stated
 from demo.page.pictures import embedded, overlay, sized
 from demo.page.rendering import STATIC, render
 from demo.page.scores import Score, score
-from demo.wording import REASONS, batch_warnings, net_words
+from demo.wording import REASONS, batch_warnings, counts_words, net_words
 from demo.work.jobs import Steps
 from demo.work.open_project import OpenProject
+
+if TYPE_CHECKING:
+    from core.counting.census import Census
 
 _MOST_HEATMAPS = 24
 
@@ -39,23 +50,32 @@ class Figure:
 
 
 @dataclass(frozen=True)
+class Counted:
+    words: str
+    names: tuple[Name, ...]
+    total: Group
+    groups: tuple[tuple[str, tuple[Group, ...]], ...]  # by case, and by folder
+
+
+@dataclass(frozen=True)
 class Report:
     title: str
+    version: str
     today: date
     style: str
-    model: str
+    methods: Methods
     warnings: tuple[str, ...]
     safety_net: str
-    scores: tuple[Score, ...]
+    scores: tuple[tuple[Score, list[list[int]]], ...]  # each with its matrix
     examples: tuple[tuple[str, tuple[tuple[str, str], ...]], ...]  # by class: pictures and names
-    counts: tuple[tuple[str, int], ...]
+    counts: Counted | None
     figures: tuple[Figure, ...]
 
 
 def write_report(
     opened: OpenProject, contents: Contents, fit: Fit, rows: list[Result], path: Path, names: bool
 ) -> Steps[None]:
-    """Without `names`, neither files nor the project are named."""
+    """Without `names`, no file, folder, case or project is named."""
     classifier, project = fit.classifier, opened.project
 
     def picture(mark: Mark) -> str:
@@ -83,27 +103,76 @@ def write_report(
         examples[str(contents.label_of(mark))].append(
             (picture(mark), contents.name_of(mark) * names)
         )
-    head = classifier.head or classifier.encoder.head
+    census = census_of(rows, classifier.fitted.classes)
+    checks = [check for check in (test, classifier.self_check()) if check]
     report = Report(
         contents.settings.name if names else "Results",
+        VERSION,
         date.today(),
         (STATIC / "report.css").read_text("utf-8"),
-        f"{Path(classifier.model).name} ({classifier.encoder.fingerprint}), with the {head} head",
-        _warnings(contents, fit),
+        methods(contents, fit, test, census),
+        (*_warnings(contents, fit, test, len(project.damage())), *_count_warnings(census)),
         net_words(classifier.fitted, test),
-        tuple(score(check) for check in (classifier.self_check(), test) if check),
+        tuple((score(check), check.confusion.tolist()) for check in checks),
         tuple((label, tuple(own)) for label, own in sorted(examples.items())),
-        tuple(Counter(str(row.outcome) for row in rows).most_common()),
+        _counted(contents, census, rows, names) if rows else None,
         tuple(figures),
     )
     with replacing(path) as draft:
         draft.write_text(render("report", report), "utf-8")
 
 
-def _warnings(contents: Contents, fit: Fit) -> tuple[str, ...]:
-    own = fit.classifier.self_check().warnings.values()
-    batch = batch_warnings(fit.batch.survey) if fit.batch else []
-    return *own, *batch, *file_cues(contents, fit.examples)
+def _counted(contents: Contents, census: Census, rows: list[Result], names: bool) -> Counted:
+    colours = {c.name: class_colour(n) for n, c in enumerate(contents.classes.values())}
+
+    def shown(own: Group, number: int, grouping: str) -> Group:
+        unnamed = own.name if own.name == NO_CASE else f"{grouping.capitalize()} {number}"
+        return own if names else replace(own, name=unnamed, first_file="")
+
+    return Counted(
+        counts_words(census),
+        tuple(Name("", "", str(c), colours.get(str(c), GREY)) for c in census.classes),
+        group("All", census.total, rows),
+        tuple(
+            (kind, tuple(shown(g, n, kind) for n, g in enumerate(groups_of(census, rows, kind), 1)))
+            for kind in groupings_of(rows)
+        ),
+    )
+
+
+def _warnings(contents: Contents, fit: Fit, test: SelfCheck | None, damaged: int) -> list[str]:
+    own = fit.classifier.self_check()
+    taught = {str(row.label) for row in own.per_class}
+    numbers = {
+        "Examples whose label may be wrong": len(own.suspects),
+        "Pairs of examples that are copies of each other": len(own.duplicates),
+        "Classified images that are copies of an example, so that their answers prove nothing": sum(
+            answer.is_example for answer in (fit.batch.survey.predictions if fit.batch else ())
+        ),
+        "Test images not counted, since they are of an example's case": (
+            int((~test.tested).sum()) if test else 0
+        ),
+        "Test images not counted, since their class has no examples": sum(
+            contents.label_of(mark) not in taught for mark in contents.tests
+        ),
+        "Damaged items, which are left out": damaged,
+    }
+    return [
+        *own.warnings.values(),
+        *(batch_warnings(fit.batch.survey) if fit.batch else ()),
+        *file_cues(contents, fit.examples),
+        *(f"{words}: {count}." for words, count in numbers.items() if count),
+        *["This model does not look for shortcuts."] * (fit.classifier.encoder.patches is None),
+    ]
+
+
+def _count_warnings(census: Census) -> list[str]:
+    found = [] if census.total.checked else [f"The counts are unchecked. {counts_words(census)}"]
+    if unlike := census.total.unfamiliar:
+        found.append(
+            f"Unlike every example: {counted(unlike)}. The shares take them to be of these classes."
+        )
+    return found
 
 
 def _said(row: Result) -> tuple[str, str]:

@@ -6,11 +6,14 @@ from dataclasses import dataclass
 from core.data.names import reading_order
 from core.prediction import Outcome
 from core.projects.rows import Result, doubtful_first
-from demo.page.batch import Adapting, BatchNotes, adapting, batch_notes
+from demo.page.batch import BatchNotes, batch_notes
+from demo.page.counts import Counts, counts_finding
+from demo.page.labelling import Start, can_suggest, start
 from demo.page.parts import Name, Pager, Thumb, Verdict
 from demo.page.scene import Scene
 from demo.page.scores import tone
-from demo.page.view import SUGGESTED, View
+from demo.page.studies import Finding
+from demo.page.view import View
 
 _TILES_PER_PAGE, _REVIEWS_PER_PAGE = 60, 12
 _MOST_BUTTONS = 4  # with more classes, a row offers the model's guess and a list
@@ -52,18 +55,20 @@ class Results:
     waiting: int
     tone: str  # of the verdict
     notes: BatchNotes | None  # none during a review, whose rows must stay where they are
-    adapting: Adapting | None
+    start: Start | None  # what to label first, while there are no examples
+    can_suggest: bool
+    counts: Finding[Counts] | None
 
 
 def results(scene: Scene) -> Results | None:
-    if not scene.results:
+    if scene.view.round or not scene.results:  # its answers must not be seen
         return None
     counts, rows, view = _counts(scene), listed(scene), scene.view
     pager = _pager(scene, len(rows))
     keys = [*(f"class:{text}" for text in scene.names), *counts]
     keys = [key for key in dict.fromkeys(keys) if counts[key]]
     keys.sort(key=lambda key: list(_OTHER_OUTCOMES).index(key) if key in _OTHER_OUTCOMES else -1)
-    if view.outcome and view.outcome not in (*keys, SUGGESTED) and _filter(scene):
+    if view.outcome and view.outcome not in keys and _filter(scene):
         keys.append(view.outcome)
     return Results(
         len(scene.results),
@@ -78,7 +83,9 @@ def results(scene: Scene) -> Results | None:
         counts["waiting"],
         tone(fit.classifier.self_check(), fit) if (fit := scene.opened.results.last_fit) else "",
         None if view.reviewing else batch_notes(scene),
-        adapting(scene) if view.outcome == SUGGESTED else None,
+        start(scene),
+        can_suggest(scene),
+        counts_finding(scene),
     )
 
 
@@ -116,7 +123,7 @@ def with_review_rows(scene: Scene) -> View:
 def revealing(scene: Scene, mark_id: str) -> View:
     """Turns to the page that holds a query which has just been added."""
     view, ids = scene.view, list(scene.results)
-    if view.outcome == SUGGESTED:
+    if view.round or view.counting:
         return view
     if view.reviewing or view.viewing or mark_id not in ids:
         return view.choosing(review_order=())
@@ -149,11 +156,7 @@ def _counts(scene: Scene) -> Counter[str]:
 def _filter(scene: Scene) -> str:
     """A chip whose class has gone filters nothing."""
     key = scene.view.outcome
-    return (
-        key
-        if key in (*_OTHER_OUTCOMES, SUGGESTED) or key.removeprefix("class:") in scene.names
-        else ""
-    )
+    return key if key in _OTHER_OUTCOMES or key.removeprefix("class:") in scene.names else ""
 
 
 def _chip(scene: Scene, key: str, count: int) -> Chip:

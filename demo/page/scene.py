@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from functools import cached_property
+from urllib.parse import quote
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from demo.page.parts import (
     Bar,
     Name,
     NotReady,
+    Stage,
     Strip,
     Thumb,
     Verdict,
@@ -29,6 +31,7 @@ from demo.page.visit import Visit
 from demo.wording import REASONS
 
 _STRIP, _BARS = 14, 6
+_HELD_BACK = {"test": "your test label", "checked": "checked by you"}
 
 
 class Scene:
@@ -87,8 +90,8 @@ class Scene:
 
     def verdict(self, mark: Mark, answer: Prediction | None) -> Verdict:
         if label := mark.label:
-            how = "your test label" if label.origin == "test" else "your label"
-            if label.model_said:
+            how = _HELD_BACK.get(label.origin, "your label")
+            if label.origin == "reviewed" and label.model_said:
                 how = f"{'confirmed' if label.agreed else 'corrected'} by you"
             return Verdict("labelled", name=self.name(self.contents.label_of(mark)), note=how)
         if answer is None:
@@ -120,7 +123,9 @@ class Scene:
     def batch_doubt(self, mark: Mark) -> Reason:
         """What an answer for this mark alone would lack."""
         answer = self.fit.answers.get(self.contents.window_of(mark)) if self.fit else None
-        return answer.reason if answer and not mark.label and answer.reason in BATCH_REASONS else ""
+        return (
+            answer.reason if answer and not mark.teaches and answer.reason in BATCH_REASONS else ""
+        )
 
     def neighbours(self, answer: Prediction) -> tuple[Thumb, ...]:
         examples = self.fit.examples if self.fit else []
@@ -152,7 +157,7 @@ class Scene:
         answer = self.opened.results.latest.get(self.contents.window_of(mark))
         return (
             answer.telling_slice - 1
-            if answer and answer.telling_slice
+            if answer and answer.telling_slice and not self.view.round
             else self.frames_of(mark) // 2
         )
 
@@ -188,6 +193,20 @@ class Scene:
             self.frame_words(mark),
         )
 
+    def stage(self, mark: Mark) -> Stage:
+        image = self.contents.images[mark.image_id]
+        return Stage(
+            mark.id,
+            self.contents.name_of(mark),
+            self.picture(mark),
+            self.thumb(mark).address,
+            (image.height, image.width),
+            self.contents.window_of(mark)[1].box,
+            self.frame_of(mark),
+            self.frames_of(mark),
+            self.frame_words(mark),
+        )
+
     def not_ready(self) -> NotReady:
         if not self.contents.can_classify:
             return NotReady("no examples")
@@ -197,5 +216,7 @@ class Scene:
             return NotReady("no images")
         return NotReady("stopped" if self.opened.paused else "working")
 
-    def hang(self, pixels: np.ndarray, kind: str = "png") -> str:
-        return gallery.hang(self.visit.workspace.owner, pixels, kind)
+    def hang(self, pixels: np.ndarray, kind: str = "png", name: str = "") -> str:
+        """The address of a drawing. One with a `name` can be saved, and ends in it."""
+        address = gallery.hang(self.visit.workspace.owner, pixels, kind)
+        return f"{address}#{quote(name)}" if name else address

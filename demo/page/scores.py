@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from core.assess.self_check import ClassCheck, SelfCheck
 from core.assess.verdict import Tone
 from core.data.names import counted
-from core.projects.results import Fit
+from core.projects.fit import Fit
 
-_ORIGINS = {
+ORIGINS = {
     "given": "given beforehand",
-    "blind": "given without seeing an answer",
+    "blind": "given blind to suggested images",
     "reviewed": "given on seeing the model's answer",
     "test": "held back as a test",
+    "checked": "given blind to check the counts",
 }
 
 
@@ -36,13 +37,11 @@ def tone(check: SelfCheck, fit: Fit) -> Tone:
 
 
 def score(check: SelfCheck) -> Score:
-    kinds = [
-        f"{counted(count, 'label')} {_ORIGINS[kind]}" for kind, count in check.rests_on.items()
-    ]
+    kinds = [f"{counted(count, 'label')} {ORIGINS[kind]}" for kind, count in check.rests_on.items()]
     cases = counted(len(set(check.cases[check.tested])), "separate case")
     words = f"It rests on {' and '.join(kinds)}, from {cases}." if kinds else ""
     if reviewed := check.origins.count("reviewed"):
-        words += f" Left out: {counted(reviewed, 'label')} {_ORIGINS['reviewed']}."
+        words += f" Left out: {counted(reviewed, 'label')} {ORIGINS['reviewed']}."
     return Score(
         check.summary,
         check.accuracy,

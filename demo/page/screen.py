@@ -4,7 +4,19 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from demo.page import check, classes, explain, header, layers, reading, results, status, viewer
+from demo.page import (
+    check,
+    classes,
+    counts,
+    explain,
+    header,
+    labelling,
+    layers,
+    reading,
+    results,
+    status,
+    viewer,
+)
 from demo.page.rendering import render
 from demo.page.scene import Scene
 from demo.page.studies import Study
@@ -15,7 +27,7 @@ Section = Callable[[Scene], object]
 _ALWAYS: dict[str, Section] = {
     "top": header.header,
     "reading": reading.question,
-    "viewer": viewer.viewer,
+    "viewer": lambda scene: labelling.labelling(scene) or viewer.viewer(scene),
     "picker": viewer.picker,
 }
 _TABS: dict[str, dict[str, Section]] = {
@@ -25,6 +37,7 @@ _TABS: dict[str, dict[str, Section]] = {
     "check": {"check": check.check},
 }
 _STUDIES: dict[str, Callable[[Scene], list[Study[Any]]]] = {
+    "classify": lambda scene: [*labelling.start_studies(scene), *counts.studies(scene)],
     "explain": explain.studies,
     "layers": layers.studies,
     "check": check.studies,
@@ -51,7 +64,9 @@ def draw(visit: Visit, shown: Mapping[str, str]) -> dict[str, Any]:
 def view_models(scene: Scene, turn: int = 0) -> dict[str, object]:
     """By slot. Studies that the scene lacks are set going."""
     tab = scene.view.tab
-    wanted = [*viewer.studies(scene), *(_STUDIES[tab](scene) if tab in _STUDIES else ())]
+    wanted = labelling.studies(scene)
+    if not scene.view.round:  # which covers the tab, and needs the time
+        wanted = [*viewer.studies(scene), *_STUDIES[tab](scene)]
     busy = scene.visit.busy = scene.studies.want(wanted) or scene.busy
     models = {slot: section(scene) for slot, section in (_ALWAYS | _TABS[tab]).items()}
     return models | {"status": status.status(scene, busy, turn)}
@@ -70,6 +85,7 @@ def _settled(visit: Visit) -> tuple[str, int, Scene]:
                 visit.switch_to(visit.workspace.open(delivery.value))
             else:
                 visit.view = results.revealing(Scene(visit), delivery.value)
-        if not mine and (view := results.with_review_rows(scene)) is scene.view:
+        followed = labelling.followed if scene.view.round else results.with_review_rows
+        if not mine and (view := followed(scene)) is scene.view:
             return version, turn, scene
         visit.view = visit.view if mine else view

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from core.assess.intervals import Interval
 from core.assess.roc import roc
 from core.assess.self_check import SelfCheck
-from core.projects.results import Fit
+from core.projects.fit import Fit
 from core.volumes.names import all_clear_class
 from demo.page import charts
 from demo.page.parts import Chart

@@ -17,6 +17,12 @@ class Study(Generic[Value]):
     subject: object  # what it is about: the result for another subject is never shown
     details: object  # the rest that it depends on: an earlier result is shown, dimmed, meanwhile
     compute: Callable[[], Value | Steps[Value]] | None  # None while it must wait for the results
+    finishes: bool = False  # once begun, even if its details change meanwhile
+
+    @property
+    def plan(self) -> tuple[object, ...]:
+        """While this stays the same, work on it goes on."""
+        return self.key[:2] if self.finishes else self.key
 
     @property
     def key(self) -> tuple[object, ...]:
@@ -49,7 +55,7 @@ class Studies:
         """True while some are missing. Work on anything else is given up."""
         with self._lock:
             missing = [] if self.stopped else [s for s in studies if s.compute and not self._has(s)]
-            keys = [study.key for study in missing]
+            keys = [study.plan for study in missing]
             if self._work and not self._work[0].ended:
                 job, planned = self._work
                 if not keys or any(key not in planned for key in keys):

@@ -5,8 +5,26 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 Tab = Literal["classify", "explain", "layers", "check"]
+Purpose = Literal["teach", "adapt", "test", "check"]
 
-SUGGESTED = "suggested"  # in place of an outcome: only the rows of `review_order`
+
+class Round(BaseModel):
+    """Labelling images one after another, without seeing the model's answers."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    purpose: Purpose
+    marks: tuple[str, ...] = ()  # a round that teaches gains them as it goes
+    position: int = Field(default=0, ge=0)
+
+    @property
+    def current(self) -> str:
+        """Empty past its last image."""
+        return self.marks[self.position] if self.position < len(self.marks) else ""
+
+    def moved(self, by: int) -> "Round":
+        position = min(max(0, self.position + by), len(self.marks))
+        return self.model_copy(update={"position": position})
 
 
 class View(BaseModel):
@@ -17,6 +35,7 @@ class View(BaseModel):
     tab: Tab = "classify"
     selected: str = ""  # the mark in the viewer, Explain and Layers
     viewing: str = ""  # while the viewer is open: the list that it steps through
+    round: Round | None = None  # in the viewer's place
     frame: int | None = Field(default=None, ge=0)  # or slice; by default, the most telling
     heat: bool = False
     picked: tuple[str, ...] = ()  # marks that are ticked, to be changed together
@@ -28,6 +47,9 @@ class View(BaseModel):
     reviewing: bool = False
     review_order: tuple[str, ...] = ()  # the rows shown so far, which stay where they are
     result_page: int = Field(default=0, ge=0)
+    counting: bool = False  # the counts stand in the results' place
+    grouping: Literal["case", "folder"] = "case"
+    group_page: int = Field(default=0, ge=0)
     include_base: bool = False
     target: str = ""
     rival: str = ""
@@ -51,8 +73,11 @@ class View(BaseModel):
             voided |= {"frame": None, "target": "", "rival": "", "spot": None}
         if choices.keys() & {"order", "outcome", "reviewing"}:
             voided |= {"result_page": 0, "review_order": ()}
-            if self.outcome == SUGGESTED:
-                voided["outcome"] = ""
+            voided["counting"] = False
+        if "grouping" in choices:
+            voided["group_page"] = 0
+        if "viewing" in choices:
+            voided["round"] = None
         if "class_filter" in choices:
             voided["class_page"] = 0
         if choices.keys() & {"selected", "frame", "target", "rival", "sharp"}:

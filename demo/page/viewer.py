@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from core.prediction import Prediction
+from core.projects.fit import Fit
 from core.projects.records import Mark
-from core.projects.results import Fit
 from core.volumes.names import all_clear_class
 from demo.page import results
-from demo.page.parts import Answer, Name, Verdict, confidence
+from demo.page.parts import Answer, Name, Stage, Verdict, confidence
 from demo.page.pictures import overlay
 from demo.page.scene import Scene
 from demo.page.studies import Finding, Study
@@ -34,17 +34,9 @@ class SliceScore:
 
 @dataclass(frozen=True)
 class Viewer:
-    mark_id: str
-    name: str
+    stage: Stage
     position: int
     count: int
-    picture: str  # empty if it is damaged
-    thumbnail: str
-    size: tuple[int, int]
-    box: tuple[float, float, float, float] | None
-    frame: int
-    frames: int
-    frame_words: str
     slices: tuple[SliceScore, ...]
     legend: tuple[Name, ...]
     names_no_clear_class: bool  # so a volume with two kinds of slice can only be unsure
@@ -62,22 +54,14 @@ class Viewer:
 def viewer(scene: Scene) -> Viewer | None:
     if (mark := _viewed(scene)) is None:
         return None
-    image, view, frame = scene.contents.images[mark.image_id], scene.view, scene.frame_of(mark)
+    image, view = scene.contents.images[mark.image_id], scene.view
     row, ids = scene.results.get(mark.id), stepping(scene)
     answer = scene.opened.results.latest.get(scene.contents.window_of(mark))
     slices = _slices(scene, mark, answer) if answer and row and scene.fit else ()
     return Viewer(
-        mark.id,
-        scene.contents.name_of(mark),
+        scene.stage(mark),
         ids.index(mark.id) + 1,
         len(ids),
-        scene.picture(mark),
-        scene.thumb(mark).address,
-        (image.height, image.width),
-        scene.contents.window_of(mark)[1].box,
-        frame,
-        scene.frames_of(mark),
-        scene.frame_words(mark),
         slices,
         tuple(map(scene.name, answer.probabilities))[:_MOST_BUTTONS] if answer and slices else (),
         bool(slices and answer and answer.unsure and answer.slices)

@@ -9,7 +9,8 @@ from typing import Literal
 from core.errors import InputError, UnreadableError
 from core.progress import Step
 from core.projects.contents import Contents
-from core.projects.results import Fit, ProjectResults
+from core.projects.fit import Fit
+from core.projects.results import ProjectResults
 from core.projects.rows import Result
 from core.projects.store import Project
 from demo.options import ServerOptions

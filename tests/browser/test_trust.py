@@ -11,12 +11,11 @@ def test_adapting_to_another_source_outlives_a_reload_and_reaches_the_csv(user, 
     user.upload("#query-drop", shape_files(tmp_path / "new", KINDS, range(12), site="there"), True)
     assert {row["reason"] for row in user.results()} == {"other source"}
     user.click("#other-source >> text=to adapt")
-    for row in range(user.count(".review")):
-        kind = user.text(f".review >> nth={row} >> .file").split("/")[1]
-        user.click(f".review >> nth={row} >> .labels button:has-text('{kind}')")
+    for row in range(6):
+        user.label(user.text("#viewer .file").split("/")[1])
         if row == 2:
             user.reload()
-    assert "6 of 6 labelled. It has adapted" in user.text("#adapting")
+    user.page.wait_for_selector("#round-end >> text=It has adapted")
     user.click("text=Back to the results")
     assert not user.count("#other-source") and user.count(".tile") == 24
     assert sum(row["outcome"] == row["file"].split("/")[1] for row in user.results()) > 18
@@ -38,4 +37,4 @@ def test_check_shows_a_shortcut_and_keeps_a_class_from_being_missed(user, tmp_pa
     user.page.wait_for_selector("#must-not-miss >> text=To show 99%")
     user.tab("Classify")
     user.upload("#query-drop", [save(shape("ring", 20), tmp_path / "query.png")])
-    assert "Must not be missed" in user.download("Without file names", "Report").read_text("utf-8")
+    assert "Must not be missed" in user.download("Report", "Export").read_text("utf-8")

@@ -85,7 +85,7 @@ def test_a_laboratory_reviews_corrects_undoes_and_exports(user, tmp_path):
     user.click("#undo")
     assert user.results() == before
     named, anonymous = (
-        user.download(text, "Report").read_text() for text in ("With file", "Without file")
+        user.download(text, "Export").read_text() for text in ("with file", "Report")
     )
     assert "odd.png" in named and "odd.png" not in anonymous and ".jpg" not in anonymous
     assert anonymous.count('alt="Heatmap"') == 17 and "http" not in anonymous.split("base64")[0]
@@ -199,7 +199,7 @@ def test_names_stay_text(user, cells, tmp_path):
     user.page.wait_for_selector("#image_map .legendtext:has-text('<img src=x')")
     assert user.count("#live") == 0 and user.page.title() == "Fewsight"
     user.tab("Classify")
-    assert "<img src=x" not in user.download("With file", "Report").read_text()
+    assert "<img src=x" not in user.download("with file", "Export").read_text()
 
 
 def test_a_colleague_uses_the_classifier_alone(taught, tmp_path):

@@ -103,16 +103,16 @@ def test_a_stopped_report_never_downloads_and_another_outlives_a_reload(taught, 
     downloads = []
     taught.page.on("download", lambda download: downloads.append(download))
     slow_heatmaps()
-    taught.page.click("summary:has-text('Report')")
-    taught.page.click("text=With file names")
+    taught.page.click("summary:has-text('Export')")
+    taught.page.click("text=with file names")
     taught.click("#status >> text=Stop")
     taught.click(".tile .says >> nth=0", modifiers=[])
     taught.press("Escape")
     assert not downloads
     taught.click("text=Clear")
     taught.upload("#query-drop", sorted(TEXTURES.glob("brick/*"))[:3])
-    taught.page.click("summary:has-text('Report')")
-    taught.page.click("text=With file names")
+    taught.page.click("summary:has-text('Export')")
+    taught.page.click("text=with file names")
     taught.page.wait_for_selector("#status >> text=Drawing the report")
     with taught.page.expect_download() as started:
         taught.page.reload()

@@ -81,6 +81,16 @@ def test_evaluate_is_seeded_and_keeps_patients_apart(run):
     assert first["results"][1]["accuracy"]["mean"] > 75  # chance is 50
 
 
+def test_evaluate_pairs_several_models_on_the_same_episodes(run):
+    command = ["evaluate", CELLS, "--episodes=20", "--shots=2", "--json", "--model=residual"]
+    both = json.loads(run(*command, "--model=three-stream", "--model=residual")[1])
+    assert both["models"][0] == json.loads(run(*command)[1])
+    first, second, _ = (model["results"][0]["accuracy"]["mean"] for model in both["models"])
+    other, same = (pair["results"][0]["accuracy"] for pair in both["differences"])
+    assert other["mean"] == pytest.approx(second - first, abs=0.02)
+    assert same == {"mean": 0, "margin": 0}
+
+
 def test_evaluate_at_large_scale(run):
     options = [
         "--protocol=large-scale",
@@ -130,6 +140,7 @@ def test_a_corrected_results_outcome_is_the_persons(run):
         (["classify", CELLS, CAT, "--save", CAT], "one of the inputs"),
         (["classify", VERSION_1, "gone.png"], "no readable image"),
         (["evaluate", CELLS, "--shots", "one"], "whole numbers"),
+        (["classify", CELLS, CAT, "--model=a", "--model=b"], "takes one --model"),
         (["train", "magic", CELLS, "--out", "x"], "method is one of"),
         (["train", "residual", CELLS, "--out", CAT], "exists already"),
         (["--model", "residual", "classify", CELLS, CAT], "after the command"),

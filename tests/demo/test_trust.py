@@ -28,13 +28,13 @@ def test_a_folder_from_another_source_is_doubted_until_suggested_labels_adapt(de
     assert sum(t.verdict.kind == "class" for t in screen["results"].tiles[:24]) > 18
     desk.do("rename_class", class_id=desk.contents.class_named("disc").id, value="ring")
     undo(desk)
-    desk.do("review_suggested", marks=list(source.to_label))
+    desk.do("begin_round", purpose="adapt", marks=list(source.to_label))
     desk.drop(save(shape("disc", 99), tmp_path / "late.png"), "query")
     for mark in source.to_label:
         kind = desk.contents.name_of(desk.contents.marks[mark]).split("/")[1]
-        screen = desk.do("set_label", mark=mark, class_id=desk.contents.class_named(kind).id)
-        assert tuple(tile.thumb.id for tile in screen["results"].tiles) == source.to_label
-    assert screen["results"].adapting.done
+        assert desk.now()["viewer"].stage.mark_id == mark
+        screen = desk.do("give_label", mark=mark, value=kind)
+    assert screen["viewer"].outcome.startswith("It has adapted")
     desk.arrive()
     assert desk.settled()["results"].notes.source.adapted
     for _ in source.to_label:

@@ -127,9 +127,9 @@ def test_labels_record_how_they_came_to_be(project, files, corrected):
     add(project, files[5:6], "a", "test")
     edits.set_label(project, add(project, files[6:7]), class_id(project, "a"))
     origins = [mark.label.origin for mark in project.contents.marks.values()]
-    assert origins == [*["given"] * 4, "reviewed", "test", "blind"]
+    assert origins == [*["given"] * 4, "reviewed", "test", "given"]
     check = ProjectResults(project).fit_now().classifier.self_check()
-    assert check.rests_on == {"given": 4, "blind": 1}
+    assert check.rests_on == {"given": 5}
 
 
 def test_clearing_the_results_keeps_what_they_taught(project, files, corrected):

@@ -6,13 +6,20 @@ from typing import Any, Literal
 from core.cautions import LEAST_SENSITIVITY, MOST_SENSITIVITY
 from core.data.names import counted
 from core.errors import InputError
-from core.prediction import Prediction
-from core.projects import edits
+from core.prediction import Origin, Prediction
+from core.projects import blind_labels, edits
 from core.projects.records import Role
 from core.registry import HEADS
-from demo.page.actions.looking import step
+from demo.page.actions.looking import step, step_round
 from demo.page.scene import Scene
 from demo.page.visit import Visit
+
+_ORIGINS: dict[str, Origin] = {
+    "teach": "blind",
+    "adapt": "blind",
+    "test": "test",
+    "check": "checked",
+}
 
 
 def undo(visit: Visit, number: int) -> None:
@@ -49,6 +56,16 @@ def set_label(visit: Visit, class_id: str, mark: str = "") -> None:
     """For one mark, or else for those that are ticked; as are the next two."""
     marks = _meant(visit, mark)
     edits.set_label(visit.opened.project, marks, class_id, _seen(visit, marks))
+
+
+def give_label(visit: Visit, mark: str, value: str) -> None:
+    """In a round, which then moves on. `value` is a class's name, or a new one."""
+    if not (round := visit.view.round) or mark not in round.marks:
+        raise InputError("That round of labelling is over, so the label was not given.")
+    project, origin = visit.opened.project, _ORIGINS[round.purpose]
+    guess = visit.opened.results.latest.get(project.contents.window_of(project.contents.mark(mark)))
+    blind_labels.give_label(project, mark, value, origin, guess)
+    step_round(visit, mark, 1)
 
 
 def stop_teaching(visit: Visit, mark: str = "") -> None:
@@ -151,5 +168,5 @@ def _meant(visit: Visit, mark: str) -> list[str]:
 ACTIONS = (
     undo, redo, add_class, rename_class, remove_class, set_label, stop_teaching, remove, add_slice,
     clear, set_region, configure, make_class, set_side, accept_shortcut, box_all, must_not_miss,
-    set_sensitivity, discard_damaged,
+    set_sensitivity, discard_damaged, give_label,
 )  # fmt: skip

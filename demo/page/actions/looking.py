@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from demo.page import results, viewer
 from demo.page.scene import Scene
-from demo.page.view import SUGGESTED
+from demo.page.view import Purpose, Round
 from demo.page.visit import Visit
 
 
@@ -40,8 +40,20 @@ def pick(visit: Visit, marks: list[str] | Literal["results", "all"], value: bool
     visit.view = visit.view.choosing(picked=[*others, *(picked if value else ())])
 
 
-def review_suggested(visit: Visit, marks: list[str]) -> None:
-    visit.view = visit.view.choosing(reviewing=True, outcome=SUGGESTED, review_order=marks)
+def begin_round(visit: Visit, purpose: Purpose, marks: tuple[str, ...] = ()) -> None:
+    """Without `marks`, they are picked for it."""
+    visit.view = visit.view.choosing(viewing="", round=Round(purpose=purpose, marks=marks))
+
+
+def step_round(visit: Visit, mark: str, by: int) -> None:
+    """From `mark`, which was on show: a key pressed twice passes over no unseen image."""
+    if (round := visit.view.round) and round.current == mark:
+        visit.view = visit.view.choosing(round=round.moved(by))
+
+
+def show_counts(visit: Visit) -> None:
+    counting = visit.view.choosing(viewing="", reviewing=False, tab="classify")
+    visit.view = counting.choosing(counting=True)
 
 
 def review_class(visit: Visit, name: str) -> None:
@@ -54,4 +66,6 @@ def dismiss(visit: Visit, notice: float | Literal["reading"] = 0) -> None:
         visit.opened.readings.pop("example", None)
 
 
-ACTIONS = show, view, step, step_frame, pick, review_suggested, review_class, dismiss
+ACTIONS = (
+    show, view, step, step_frame, pick, begin_round, step_round, show_counts, review_class, dismiss,
+)  # fmt: skip

@@ -1,9 +1,12 @@
 """Actions that start and stop jobs, and open projects."""
 
+from functools import partial
 from pathlib import Path
+from urllib.parse import unquote
 
 from core.errors import InputError
 from demo.page import exports
+from demo.page.full_size import FullSize
 from demo.page.visit import Visit
 from demo.work.example_sets import example_sets
 from demo.work.intake import Intake
@@ -46,8 +49,12 @@ def load_example(visit: Visit, value: str) -> None:
 
 
 def download(visit: Visit, kind: exports.Kind) -> None:
-    arguments = visit.opened, kind, visit.transfers, visit.workspace.owner, visit.tab
-    visit.opened.start("Preparing the file", lambda _: exports.export(*arguments))
+    exports.offer(visit, partial(exports.write, visit.opened, kind))
+
+
+def save_picture(visit: Visit, address: str) -> None:
+    scene, name = FullSize(visit), unquote(address.partition("#")[2])
+    exports.offer(visit, lambda folder: scene.write(name, folder))
 
 
 def new_project(visit: Visit) -> None:
@@ -68,6 +75,6 @@ def delete_project(visit: Visit, value: str) -> None:
 
 
 ACTIONS = (
-    stop, carry_on, discard, answer, load_example, download, new_project, open_project,
-    delete_project,
+    stop, carry_on, discard, answer, load_example, download, save_picture, new_project,
+    open_project, delete_project,
 )  # fmt: skip

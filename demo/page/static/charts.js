@@ -1,7 +1,7 @@
 // Draws each element with data-chart. Plotly is large, so it is fetched when the first one appears.
 import { send } from "./connection.js";
 import { show } from "./controls.js";
-import { make } from "./dom.js";
+import { make, on } from "./dom.js";
 
 let loading;
 const resizing = new ResizeObserver((entries) => {
@@ -13,6 +13,19 @@ function follow({ points }) {
   if (kind === "cell") show("cell", [first, second]);
   if (kind === "mark") send({ action: "view", mark: first });
 }
+
+// On white, and with its title, which the page keeps outside the figure.
+on("click", "[data-save-chart]", async (button) => {
+  const card = button.closest("section");
+  const { data, layout } = JSON.parse(card.querySelector(".chart").dataset.chart);
+  const text = card.querySelector("h3").innerHTML.replaceAll("$", "&#36;");
+  const margin = { ...layout.margin, t: layout.margin.t + 70 };
+  const title = { text, x: 0.01, y: 1, yanchor: "top", pad: { t: 14 }, font: { size: 15 } };
+  const figure = { data, layout: { ...layout, title, margin, paper_bgcolor: "white" } };
+  const href = await Plotly.toImage(figure, { format: "svg", width: 800, height: layout.height + 70 });
+  const project = document.querySelector("[data-project]").dataset.name;
+  Object.assign(document.createElement("a"), { href, download: `${project} ${button.dataset.saveChart}.svg` }).click();
+});
 
 const charts = new Set();
 

@@ -2,6 +2,7 @@
 import { send } from "./connection.js";
 import { show } from "./controls.js";
 import { on } from "./dom.js";
+import "./labelling.js"; // its keys come first
 
 const MOST_SCALE = 32;
 const dialog = () => document.getElementById("viewer");
@@ -75,7 +76,8 @@ for (const type of ["pointerup", "pointercancel"]) on(type, "html", (_, { pointe
 on("keydown", "#viewer", (_, event) => {
   const arrow = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key];
   const zooming = ZOOMS[{ "+": "in", "=": "in", "-": "out", 0: "fit" }[event.key]];
-  if (event.ctrlKey || event.metaKey || event.altKey || !stage() || (arrow && event.target.type === "range")) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || !stage() || event.defaultPrevented) return;
+  if (event.target.type === "text" || (arrow && event.target.type === "range")) return;
   if (arrow && event.shiftKey) pan(-60 * arrow[0], -60 * arrow[1]);
   else if (arrow) send({ action: arrow[0] ? "step" : "step_frame", by: arrow[0] || arrow[1] });
   else if (zooming) zooming();
@@ -85,7 +87,7 @@ on("keydown", "#viewer", (_, event) => {
 });
 
 on("close", "#viewer", () => {
-  if (!stage()) return; // the server closed it
+  if (!dialog().childElementCount) return; // the server closed it
   show("viewing", "");
   // The keyboard carries on from the image that was last looked at, if that is in the grid.
   const tile = document.querySelector(`#results [data-key="${shownMark}"] > .tile`);
@@ -95,7 +97,7 @@ on("close", "#viewer", () => {
 const resizing = new ResizeObserver(place);
 
 export function followViewer(settled) {
-  if (!stage()) return dialog().close();
+  if (!dialog().childElementCount) return dialog().close();
   if (!dialog().open) {
     if (!settled) return; // its closing is still on the way to the server
     dialog().showModal();
@@ -103,6 +105,7 @@ export function followViewer(settled) {
     shownMark = null;
   }
   resizing.disconnect();
+  if (!stage()) return;
   resizing.observe(stage());
   if (stage().dataset.mark !== shownMark) ZOOMS.fit();
   shownMark = stage().dataset.mark;

@@ -1,0 +1,1 @@
+"""From answers and checked labels to shares with intervals."""

@@ -1,0 +1,185 @@
+"""How many images of a batch are of each class: in all, per case and per folder."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from core.arguments import check_count
+from core.assess.intervals import Interval
+from core.counting.recalibration import Evidence, plausible_labels
+from core.counting.sampling import checks_lacking, sample_to_check
+from core.data.names import reading_order
+from core.prediction import Prediction
+
+_UNTAUGHT, _UNTAUGHT_IF_LOST = 0.02, 0.5  # beside 1 for the classes that were taught
+
+
+@dataclass(frozen=True)
+class Item:
+    """One image to count. It has an answer, a person's label, or both."""
+
+    prediction: Prediction | None
+    label: Hashable = None
+    sampled: bool = False  # its label was given blind, to an image that Fewsight picked
+    case: Hashable = None
+    folder: str = ""
+    delivery: Hashable = None
+
+
+@dataclass(frozen=True)
+class Share:
+    count: int  # of final answers: a person's label, or else a confident one
+    estimate: float  # from 0 to 1, allowing for mistakes and for the doubtful images
+    interval: Interval  # 95%
+    checked: bool
+
+
+@dataclass(frozen=True)
+class Tally:
+    """The shares' counts, `unsure` and `unfamiliar` add up to `size`."""
+
+    images: list[int]
+    shares: dict[Hashable, Share]
+    unsure: int
+    unfamiliar: int
+    labelled: int  # by a person
+    checked: bool
+
+    @property
+    def size(self) -> int:
+        return len(self.images)
+
+
+class Census:
+    """Nothing is worked out until it is asked for. The images' order changes no figure."""
+
+    def __init__(self, items: Sequence[Item], classes: Iterable[Hashable]) -> None:
+        self.items, self._taught = items, tuple(classes)
+        given = {item.label for item in items} - {None, *self._taught}
+        self.classes = (*self._taught, *sorted(given, key=str))
+
+    @cached_property
+    def total(self) -> Tally:
+        return self._tally(list(range(len(self.items))))
+
+    @cached_property
+    def by_case(self) -> dict[Hashable, Tally]:
+        """Empty if no image has a case. Otherwise those that have none come last, under None."""
+        cases = [item.case for item in self.items]
+        return self._tallies(cases) if set(cases) - {None} else {}
+
+    @cached_property
+    def by_folder(self) -> dict[Hashable, Tally]:
+        return self._tallies([item.folder for item in self.items])
+
+    @cached_property
+    def sample(self) -> list[int]:
+        """The images whose labels say how good the other answers are."""
+        return [index for index in self._modelled if self.items[index].sampled]
+
+    @cached_property
+    def checks_lacking(self) -> int:
+        return checks_lacking(self._deliveries(self._open), self._deliveries(self.sample))
+
+    @property
+    def unlabelled(self) -> int:
+        return len(self._open)
+
+    def to_check(self, count: int) -> list[int]:
+        check_count(count, "check")
+        waiting, done = self._deliveries(self._open), self._deliveries(self.sample)
+        rows = sample_to_check(self._plausible[0][self._open], waiting, done, count)
+        return [self._open[row] for row in rows]
+
+    @cached_property
+    def _known(self) -> dict[int, int]:
+        """By image, the column of a person's label, or of the example that it is a copy of."""
+        columns, known = {label: column for column, label in enumerate(self.classes)}, {}
+        for index, item in enumerate(self.items):
+            if item.label is not None:
+                known[index] = columns[item.label]
+            elif (answer := item.prediction) and answer.is_example and answer.neighbours:
+                known[index] = columns[answer.neighbours[0].label]
+        return known
+
+    @cached_property
+    def _modelled(self) -> dict[int, Prediction]:
+        """The answers of the images that did not teach, in an order of their own."""
+        answers = {
+            index: answer
+            for index, item in enumerate(self.items)
+            if (answer := item.prediction) and answer.probabilities
+            if index not in self._known or (item.sampled and not answer.is_example)
+        }
+        return dict(sorted(answers.items(), key=lambda pair: [*pair[1].probabilities.values()]))
+
+    @cached_property
+    def _open(self) -> list[int]:
+        return [index for index in self._modelled if index not in self._known]
+
+    @cached_property
+    def _plausible(self) -> tuple[np.ndarray, np.ndarray]:
+        """As `plausible_labels` gives them, for every image."""
+        width = max(2, len(self.classes))  # beside one class there is always the rest
+        means, draws = np.zeros((len(self.items), width)), np.zeros((len(self.items), 1), np.int16)
+        if self._open:
+            modelled, checked = list(self._modelled), set(self.sample)
+            sample = {row: self._known[i] for row, i in enumerate(modelled) if i in checked}
+            found = plausible_labels(self._evidence(width), sample)
+            draws = draws.repeat(found[1].shape[1], 1)
+            means[modelled], draws[modelled] = found
+        for index, column in self._known.items():
+            means[index], draws[index] = np.arange(width) == column, column
+        return means, draws
+
+    def _evidence(self, width: int) -> Evidence:
+        answers, items = self._modelled.values(), [self.items[i] for i in self._modelled]
+        shares = np.array([[a.probabilities[label] for label in self._taught] for a in answers])
+        lost = np.array([answer.out_of_depth for answer in answers]) & (len(self._taught) > 1)
+        if extra := width - len(self._taught):
+            untaught = np.where(lost, _UNTAUGHT_IF_LOST, _UNTAUGHT)
+            rest = untaught if len(self._taught) > 1 else 1 - shares[:, 0]
+            shares = np.column_stack([shares, *[rest / extra] * extra])
+        cases = [(row,) if item.case is None else item.case for row, item in enumerate(items)]
+        groupings = dict.fromkeys([_numbered(cases), _numbered([item.folder for item in items])])
+        return Evidence(shares / shares.sum(1, keepdims=True), lost, list(map(np.array, groupings)))
+
+    def _deliveries(self, indices: list[int]) -> list[Hashable]:
+        return [self.items[index].delivery for index in indices]
+
+    def _tallies(self, keys: Sequence[Hashable]) -> dict[Hashable, Tally]:
+        members = defaultdict(list)
+        for index, key in enumerate(keys):
+            members[key].append(index)
+        ordered = sorted(members, key=lambda key: (key is None, reading_order(str(key))))
+        return {key: self._tally(members[key]) for key in ordered}
+
+    def _tally(self, indices: list[int]) -> Tally:
+        (means, draws), size = self._plausible, max(1, len(indices))
+        width, count = means.shape[1], draws.shape[1]
+        cells = (draws[indices] + width * np.arange(count)).ravel()
+        drawn = np.sort(np.bincount(cells, minlength=count * width).reshape(count, width), 0) / size
+        lows, highs = drawn[[count // 40, -1 - count // 40]].tolist()
+        estimates = (means[indices].sum(0) / size).tolist()
+        items = [self.items[index] for index in indices]
+        labels = Counter(item.label for item in items if item.label is not None)
+        answers = [item.prediction for item in items if item.label is None and item.prediction]
+        kinds = Counter(answer.settled().kind for answer in answers)
+        counts = labels + Counter(a.label for a in answers if not (a.unsure or a.unfamiliar))
+        checked = not self.checks_lacking or all(index in self._known for index in indices)
+        shares = {
+            label: Share(counts[label], share, (min(low, share), max(high, share)), checked)
+            for label, share, low, high in zip(self.classes, estimates, lows, highs, strict=False)
+        }
+        doubts = kinds["unsure"], kinds["unfamiliar"]
+        return Tally(indices, shares, *doubts, labels.total(), checked)
+
+
+def _numbered(keys: Sequence[Hashable]) -> tuple[int, ...]:
+    numbers: dict[Hashable, int] = {}
+    return tuple(numbers.setdefault(key, len(numbers)) for key in keys)

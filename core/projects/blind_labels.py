@@ -1,0 +1,112 @@
+"""Labels that are given without seeing an answer, and the images that are picked for them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Generator, Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from core.data.names import tidy
+from core.errors import InputError, UnreadableError
+from core.prediction import Origin, Prediction
+from core.progress import Step
+from core.projects.contents import Contents, next_order
+from core.projects.edits import kept_answer, teachable
+from core.projects.fit import Fit
+from core.projects.records import Category, Label, Mark, new_id
+from core.projects.store import Project, spare_classes
+
+if TYPE_CHECKING:
+    from core.projects.results import ProjectResults
+
+TEST_SIZE = 30
+_SUGGESTED = 40  # enough for someone who labels faster than new ones are chosen
+_FIRST_POOL, _MORE_PER_EXAMPLE, _LARGEST_POOL = 250, 50, 1500  # so that the first come soon
+
+
+@dataclass(frozen=True)
+class Suggestions:
+    mark_ids: tuple[str, ...]
+    levelled_off: bool  # more labels have stopped helping
+
+
+def give_label(
+    project: Project, mark_id: str, class_name: str, origin: Origin, guess: Prediction | None
+) -> None:
+    """A new name makes a class. `guess` is what the model would have said."""
+    if not (name := tidy(class_name)):
+        raise InputError("A class needs a name.")
+    with project.editing("label") as draft:
+        contents = teachable(draft.contents) if origin == "blind" else draft.contents
+        mark, category = contents.mark(mark_id), contents.class_named(name)
+        if category is None:
+            new = Category(id=new_id(), order=next_order(contents.classes), name=name)
+            draft.put(category := next(iter(spare_classes(project, contents)), new).but(name=name))
+        draft.description = f"label 1 image “{category.name}”"
+        said = kept_answer(contents, guess) if guess and origin == "blind" else None
+        label = mark.label or Label(class_id=category.id, origin=origin, model_said=said)
+        if (label.origin, origin) == ("checked", "test"):
+            label = label.but(origin=origin)
+        agreed = bool(label.model_said and label.model_said.class_id == category.id)
+        draft.put(mark.but(label=label.but(class_id=category.id, agreed=agreed)))
+
+
+def could_teach(contents: Contents, marks: Iterable[Mark]) -> list[Mark]:
+    """Those that lack a label, but none that would spoil a test of its case."""
+    tested = {contents.case_names[mark.image_id] for mark in contents.tests} - {None}
+    return [
+        mark
+        for mark in marks
+        if not mark.label
+        and contents.can_teach(mark)
+        and not (tested and contents.case_names[mark.image_id] in tested)
+    ]
+
+
+def suggestions(
+    results: ProjectResults, contents: Contents, fit: Fit | None, passed: Collection[str]
+) -> Generator[Step, None, Suggestions]:
+    """`passed` are the images shown so far. `fit` need not know the latest labels."""
+    from core.surveying.next_labels import has_levelled_off, next_labels
+
+    classifier = fit.classifier if fit else results.unfitted(contents)
+    size = min(_LARGEST_POOL, _FIRST_POOL + _MORE_PER_EXAMPLE * len(contents.examples))
+    learnt = {mark.id for mark in fit.examples} if fit else set()
+    taken = {id: contents.marks[id] for id in passed if id in contents.marks and id not in learnt}
+    pool = _shuffled(could_teach(contents, (m for m in contents.queries if m.id not in taken)))[
+        :size
+    ]
+    marks, described = [], []
+    samples = (results.project.sample(contents, mark) for mark in (*pool, *taken.values()))
+    found = zip((*pool, *taken.values()), classifier.describe(samples), strict=True)
+    for done, (mark, item) in enumerate(found, 1):
+        if not isinstance(item, UnreadableError):
+            marks.append(mark)
+            described.append(item)
+        yield Step("Choosing images to label", done, len(pool) + len(taken))
+    results.project.descriptors.flush()
+    covered = [row for row, mark in enumerate(marks) if mark.id in taken]
+    fitted, examples = (classifier.fitted, classifier.examples) if fit else (None, None)
+    rows = next_labels(classifier, fitted, examples, described, _SUGGESTED, covered)
+    yield Step("Choosing images to label")
+    levelled = False
+    if fitted and examples:
+        levelled = has_levelled_off(fitted, examples, classifier.learner(fitted.parts), described)
+    return Suggestions(tuple(marks[row].id for row in rows), levelled)
+
+
+def sample_to_test(contents: Contents, fit: Fit) -> list[Mark]:
+    """At random, apart from the examples' cases. Leaving out the checked would flatter it."""
+    taught = {contents.case_names[mark.image_id] for mark in contents.examples} - {None}
+    free = [
+        mark
+        for mark in contents.asked
+        if (answer := fit.answers.get(contents.window_of(mark)))
+        and not (mark.is_test or answer.is_example or contents.case_names[mark.image_id] in taught)
+    ]
+    return _shuffled(free)[:TEST_SIZE]
+
+
+def _shuffled(marks: list[Mark]) -> list[Mark]:
+    """Ids are random, and stay: so asking twice gives no second draw."""
+    return sorted(marks, key=lambda mark: mark.id)

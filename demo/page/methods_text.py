@@ -1,0 +1,158 @@
+"""A report's paragraph on methods, written from what the project records, and its references."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from core.assess.self_check import SelfCheck
+from core.data.names import counted
+from core.identity.case_ids import case_ids, id_in_name
+from core.prediction import UNSURE_BELOW
+from core.projects.contents import Contents
+from core.projects.fit import Fit
+from core.registry import HEADS, MODELS
+from core.version import VERSION
+from demo.page.scores import ORIGINS
+
+if TYPE_CHECKING:
+    from core.counting.census import Census
+
+_REFERENCES = {
+    "Oquab et al., 2024": "Oquab M, et al. DINOv2: learning robust visual features without "
+    "supervision. Transactions on Machine Learning Research, 2024.",
+    "Darcet et al., 2024": "Darcet T, Oquab M, Mairal J, Bojanowski P. Vision transformers need "
+    "registers. International Conference on Learning Representations, 2024.",
+    "Zou et al., 2021": "Zou Y, et al. Revisiting mid-level patterns for cross-domain few-shot "
+    "recognition. ACM International Conference on Multimedia, 2021.",
+    "Wang et al., 2020": "Wang S, et al. Large-scale few-shot learning via multi-modal knowledge "
+    "discovery. European Conference on Computer Vision, 2020.",
+    "Wilson, 1927": "Wilson EB. Probable inference, the law of succession, and statistical "
+    "inference. Journal of the American Statistical Association, 1927.",
+}
+
+
+@dataclass(frozen=True)
+class Methods:
+    text: str
+    references: tuple[str, ...]
+
+
+def methods(contents: Contents, fit: Fit, test: SelfCheck | None, census: Census) -> Methods:
+    own = fit.classifier.self_check()
+    sentences = [
+        *_model(contents, fit),
+        *_labels(contents, own),
+        *_accuracy(contents, own, test),
+        *(_counts(census) if census.items else ()),
+    ]
+    text = " ".join(sentences)
+    return Methods(text, tuple(full for short, full in _REFERENCES.items() if short in text))
+
+
+def _model(contents: Contents, fit: Fit) -> list[str]:
+    classifier, fitted, settings = fit.classifier, fit.classifier.fitted, contents.settings
+    name, head = Path(classifier.model).name, classifier.head or classifier.encoder.head
+    network = MODELS[name].method if name in MODELS else f"the frozen network {name}"
+    sentences = [
+        f"Images were classified with Fewsight {VERSION}, using {network} "
+        f"(fingerprint {fitted.fingerprint}) and {HEADS[head].method}."
+    ]
+    if classifier.region and classifier.region.box:
+        sentences.append("Images were cropped to one common box.")
+    if boxed := sum(
+        mark.region.box not in (None, (0, 0, 1, 1)) for mark in contents.marks.values()
+    ):
+        sentences.append(f"A box was drawn on {counted(boxed)}.")
+    if settings.window:
+        sentences.append(f"CT images were seen in a {settings.window} window.")
+    if settings.side_matters is not None:
+        same = "different" if settings.side_matters else "alike"
+        sentences.append(f"An image and its mirror image were taken to be {same}.")
+    if fitted.check.shortcut and fitted.check.shortcut_accepted:
+        label = fitted.check.shortcut.label
+        sentences.append(f"A mark at the edge of the “{label}” examples was accepted as real.")
+    return [
+        *sentences,
+        f"An answer was withheld if its probability was under {UNSURE_BELOW}, "
+        "or if the image or its batch was unlike the examples.",
+    ]
+
+
+def _labels(contents: Contents, own: SelfCheck) -> list[str]:
+    sizes = Counter(own.labels.tolist())
+    classes = "; ".join(f"{row.label}, {sizes[n]}" for n, row in enumerate(own.per_class))
+    kinds = ", ".join(f"{n} {ORIGINS[kind]}" for kind, n in Counter(own.origins).items())
+    who = "A saved classifier was used, which had" if contents.settings.classifier else "It"
+    sentences = [f"{who} learnt from {counted(len(own.labels), 'labelled image')} ({classes})."]
+    sentences.append(f"Those labels were: {kinds}.")
+    final = sum(m.teaches for m in contents.queries) - sum(
+        m.role == "query" for m in contents.examples
+    )
+    if final:
+        sentences.append(f"A further {counted(final, 'label')} replaced answers without teaching.")
+    return sentences
+
+
+def _accuracy(contents: Contents, own: SelfCheck, test: SelfCheck | None) -> list[str]:
+    sentences = [_cases(contents, own)]
+    if own.accuracy is not None:
+        sentences.append(
+            f"Accuracy on the examples was estimated by cross-validation over whole cases, from "
+            f"{counted(int(own.tested.sum()), 'label')}"
+            + ", allowing for suggested images being no fair sample" * ("blind" in own.rests_on)
+            + "."
+        )
+    if test and test.tested.any():
+        drawn = sum(mark.role == "query" for mark in contents.tests)
+        how = f" ({drawn} of {len(contents.tests)} drawn at random and labelled blind)" * bool(
+            drawn
+        )
+        sentences.append(
+            f"It was tested on {counted(int(test.tested.sum()))} that never taught it{how}, "
+            "leaving out any of an example's case."
+        )
+    if own.accuracy is None and not (test and test.accuracy is not None):
+        return [*sentences, "There were too few separate cases to estimate its accuracy."]
+    return [
+        *sentences,
+        "Accuracy is the mean of the classes' sensitivities, with a 95% interval (Wilson, 1927) "
+        "that counts cases rather than images.",
+    ]
+
+
+def _cases(contents: Contents, own: SelfCheck) -> str:
+    images, names = contents.images.values(), contents.case_names
+    sources = ["file headers or tables"] * any(image.case_ids for image in images)
+    pattern = contents.settings.patient_pattern
+    sources += ["file names"] * any(case_ids(id_in_name(image.name, pattern)) for image in images)
+    if contents.settings.classifier:
+        return "A saved classifier holds no patient ids, so only its examples' copies were known."
+    if not sources:
+        return (
+            "No patient or slide ids were available, so each image, with any copies of it, "
+            "counted as a case; images of one patient may therefore be on both sides of a split."
+        )
+    lacking = sum(name is None for name in names.values())
+    return (
+        f"Images that shared an id from {' or '.join(sources)}, or were copies, formed one case; "
+        f"the examples came from {counted(len(set(own.cases)), 'case')}"
+        + f", and {counted(lacking)} had no id" * bool(lacking)
+        + "."
+    )
+
+
+def _counts(census: Census) -> list[str]:
+    first = f"Class shares were estimated for {counted(len(census.items))}"
+    if not census.unlabelled:
+        return [f"A person labelled all {counted(len(census.items))} that were counted."]
+    if not census.total.checked:
+        return [f"{first} from the model's probabilities, and were not checked on a sample."]
+    return [
+        f"{first} by Bayesian logistic recalibration of the model's probabilities on "
+        f"{counted(len(census.sample))} that the software picked and a person labelled blind, with "
+        "an offset for each case and folder. The 95% credible intervals are for the shares among "
+        "these images, and do not cover the sampling of images from a patient."
+    ]

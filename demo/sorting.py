@@ -1,0 +1,141 @@
+"""Images in a folder for each final answer, the same from the page and from the command line."""
+
+import io
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import count
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+import tifffile
+
+from core.data.entry import Entry
+from core.data.names import counted, file_name
+from core.errors import InputError, StorageError, UnreadableError
+from core.prediction import DOUBTS
+from core.projects.contents import Contents
+from core.projects.pictures import png_of
+from core.projects.records import Mark
+from core.projects.rows import Result
+from core.projects.store import Project
+
+
+@dataclass(frozen=True)
+class SortedFile:
+    path: PurePosixPath  # from its class's folder down
+    read: Callable[[], bytes]
+
+
+def original_files(entries: Sequence[Entry], rows: Sequence[Result]) -> Iterator[SortedFile]:
+    """A DICOM series gets a folder of its own."""
+    for entry, path in zip(entries, _paths(rows, [row.name for row in rows]), strict=True):
+        if not entry.series:
+            yield SortedFile(path, entry.path.read_bytes)
+            continue
+        for number, file in enumerate(entry.files, 1):
+            yield SortedFile(path / f"{number:04}.dcm", file.read_bytes)
+
+
+def project_files(project: Project, contents: Contents, rows: Sequence[Result]) -> list[SortedFile]:
+    """A project keeps pixels and no headers, so these are PNGs, TIFF stacks, or large JPEGs."""
+    marks = [row.mark for row in rows if row.mark]
+    names = [_renamed(contents, mark) for mark in marks]
+    return [
+        SortedFile(path, partial(_stored, project, contents, mark))
+        for mark, path in zip(marks, _paths(rows, names), strict=True)
+    ]
+
+
+def readable(files: Iterable[SortedFile]) -> Iterator[tuple[PurePosixPath, bytes]]:
+    """The project notes the damage of those that are passed over."""
+    for file in files:
+        with suppress(UnreadableError):
+            yield file.path, file.read()
+
+
+def copy_into(folder: Path, files: Sequence[SortedFile]) -> Iterator[None]:
+    """One step for each. What is there already stays, and another file of its name is numbered."""
+    try:
+        _refuse_another_sorting(folder, files)
+        for path, content in readable(files):
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            for target in map(folder.joinpath, _alternatives(path)):
+                with suppress(FileExistsError), target.open("xb") as file:
+                    file.write(content)
+                    break
+                if target.is_file() and target.read_bytes() == content:
+                    break
+            yield
+    except OSError as error:
+        raise StorageError(
+            f"The images can't be sorted into {folder}: {error.strerror}."
+        ) from error
+
+
+def _refuse_another_sorting(folder: Path, files: Sequence[SortedFile]) -> None:
+    homes = [home for home in folder.glob("*") if home.is_dir()]
+    planned = {file.path for file in files}
+    moved = [
+        file
+        for file in files
+        for home in homes
+        if (earlier := home.joinpath(*file.path.parts[1:])).is_file()
+        if PurePosixPath(home.name, *file.path.parts[1:]) not in planned
+        if earlier.read_bytes() == file.read()
+    ]
+    if moved:
+        raise InputError(
+            f"{folder} has {counted(len(moved))} under another class already, such as "
+            f"{moved[0].path.name}. Nothing was copied: choose an empty folder."
+        )
+
+
+def _paths(rows: Sequence[Result], names: Sequence[str]) -> list[PurePosixPath]:
+    """Where two files share a name, all keep as many of their folders in it as tell them apart."""
+    taken, parts = set[str](), [PurePosixPath(name).parts for name in names]
+
+    def free(path: PurePosixPath) -> PurePosixPath:
+        found = next(own for own in _alternatives(path) if str(own).casefold() not in taken)
+        taken.add(str(found).casefold())
+        return found
+
+    def at_depth(depth: int) -> list[str]:
+        return ["_".join(own[-depth:]) for own in parts]
+
+    depths = range(1, 1 + max(map(len, parts), default=1))
+    flat = at_depth(max(depths, key=lambda depth: len(set(at_depth(depth)))))
+    outcomes = dict.fromkeys([*DOUBTS, *sorted({row.outcome for row in rows}, key=str)])
+    folders = {outcome: free(PurePosixPath(file_name(str(outcome)))) for outcome in outcomes}
+    return [
+        free(folders[row.outcome] / file_name(name.removesuffix(ending), ending))
+        for row, name in zip(rows, flat, strict=True)
+        for ending in ["".join(PurePosixPath(name).suffixes[-1 - name.endswith(".gz") :])]
+    ]
+
+
+def _alternatives(path: PurePosixPath) -> Iterator[PurePosixPath]:
+    yield path
+    stem, dot, endings = path.name.partition(".")
+    yield from (path.with_name(f"{stem} ({number}){dot}{endings}") for number in count(2))
+
+
+def _renamed(contents: Contents, mark: Mark) -> str:
+    image = contents.images[mark.image_id]
+    ending = ".tif" if image.frames > 1 else PurePosixPath(image.files[-1]).suffix
+    return str(PurePosixPath(image.name).with_suffix(ending))
+
+
+def _stored(project: Project, contents: Contents, mark: Mark) -> bytes:
+    image, sample = contents.images[mark.image_id], project.sample(contents, mark)
+    if image.full:
+        return project.pictures.checked(image.full, image.name).read_bytes()
+    if image.frames == 1:
+        return png_of(sample.frames)
+    pages = np.stack([own.frames[0] for own in sample.slices()]) if image.slices else sample.frames
+    axes = {"axes": "ZYXS" if image.slices else "TYXS"}
+    tifffile.imwrite(
+        file := io.BytesIO(), pages, photometric="rgb", compression="zlib", metadata=axes
+    )
+    return file.getvalue()
