@@ -99,10 +99,9 @@ def _judge_self_check(
         found[f"A test on the folder's rest less the truth, at {at}"].append(gap)
     if check.accuracy is None or check.interval is None:
         return
-    tested = [row for row in check.per_class if row.tested]
-    files = [file for file in outside if file.parent.name in {row.label for row in tested}]
-    truth, raw = _accuracy(classifier, files), np.mean([row.sensitivity or 0 for row in tested])
-    found[f"Held-out accuracy less the truth, at {at}"].append(float(raw - truth))
+    tested = {row.label for row in check.per_class if row.tested}
+    truth = _accuracy(classifier, [file for file in outside if file.parent.name in tested])
+    found[f"Held-out accuracy less the truth, at {at}"].append((check.scored or 0) - truth)
     found[f"Stated accuracy less the truth, at {at}"].append(check.accuracy - truth)
     found["Intervals that hold"].append(check.interval[0] <= truth <= check.interval[1])
 

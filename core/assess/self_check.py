@@ -12,6 +12,7 @@ from core.assess.intervals import Interval, wilson_interval
 from core.assess.verdict import Tone, summary_of, tone_of, warnings_of
 from core.prediction import UNSURE_BELOW, Origin
 
+EXPLORING_UNTIL = 5  # examples per class: so far, suggestions seek out odd images
 _SUSPECT_BELOW = 0.15
 _HELD_OUT_WORTH = 0.65  # of a test case: held-out examples taught each other's classifiers
 
@@ -95,6 +96,12 @@ class SelfCheck:
         return dict(Counter(compress(self.origins, self.tested)))
 
     @property
+    def scored(self) -> float | None:
+        """`accuracy` before any allowance for suggested images."""
+        shares = [row.sensitivity for row in self.per_class if row.sensitivity is not None]
+        return None if self.accuracy is None else float(np.mean(shares))
+
+    @property
     def conflicts(self) -> tuple[tuple[int, int], ...]:
         """The duplicates that are in two classes."""
         return tuple((a, b) for a, b in self.duplicates if self.labels[a] != self.labels[b])
@@ -157,7 +164,19 @@ def summarise(
     accuracy = float((right[present] / totals[present]).mean())
     count = len(present) ** 2 / sum(1 / check.cases_tested(column) for column in present.tolist())
     count *= 1 if "test" in origins else _HELD_OUT_WORTH
-    return replace(check, accuracy=accuracy, interval=wilson_interval(accuracy, count))
+    low, high = wilson_interval(accuracy, count)
+    explored = min(check.rests_on.get("blind", 0), EXPLORING_UNTIL * len(present)) / int(
+        tested.sum()
+    )
+    accuracy, high = (_eased(share, 1 / len(present), explored) for share in (accuracy, high))
+    return replace(check, accuracy=accuracy, interval=(low, high))
+
+
+def _eased(accuracy: float, chance: float, explored: float) -> float:
+    """Allows for the first suggested images, which are harder than most. Chance stays chance."""
+    if accuracy <= chance or not explored:
+        return accuracy
+    return 1 - (1 - chance) * ((1 - accuracy) / (1 - chance)) ** (1 + explored)
 
 
 def _share(hits: np.ndarray, cases: np.ndarray) -> tuple[float | None, Interval | None]:

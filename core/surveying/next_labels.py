@@ -8,6 +8,7 @@ from torch import Tensor
 
 from core.answering import Judged
 from core.assess.neighbours import Neighbourhood
+from core.assess.self_check import EXPLORING_UNTIL
 from core.configured import Configured
 from core.encoders.pipeline import Described
 from core.fitted import Fitted, originals
@@ -21,7 +22,7 @@ from core.surveying.survey import Member, survey_of
 from core.volumes.judging import judge_each
 
 _LEAST_NEED = 0.5  # beside a doubt of 0 to 1: a confident answer may be of a class not yet met
-_THIRDS, _LEVEL_BELOW = 3, 0.015
+_THIRDS, _LEVEL_BELOW = 3, 0.02
 
 
 def next_labels(
@@ -42,11 +43,17 @@ def next_labels(
     free = ~np.isin(np.arange(len(described)), list(taken))
     if fitted:
         free &= [not fitted.identities.holds(item.sample, item.signature) for item in described]
+    exploring = True
     if fitted and len(fitted.classes) > 1:
+        sizes = np.bincount(fitted.check.labels)
         need = _LEAST_NEED + _doubts(classifier, fitted, described)
+        # Odd images find rare classes early on. Later, they only drag the boundary about.
+        if not (exploring := bool(sizes.mean() < EXPLORING_UNTIL)):
+            need *= fitted.probabilities(features).numpy() @ sizes**-2.0
     taught = [examples.support.originals] if examples else []
     places, rows = _places(torch.cat([parts(features), *taught]), parts), np.flatnonzero(free)
-    return rows[suggested(places[rows], count, np.delete(places, rows, 0), need[rows])].tolist()
+    covered = np.delete(places, rows, 0)
+    return rows[suggested(places[rows], count, covered, need[rows], exploring)].tolist()
 
 
 def has_levelled_off(

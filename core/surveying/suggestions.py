@@ -15,9 +15,16 @@ def candidates(images: int, count: int) -> list[int]:
 
 
 def suggested(
-    places: np.ndarray, count: int, examples: np.ndarray, doubt: np.ndarray | None = None
+    places: np.ndarray,
+    count: int,
+    examples: np.ndarray,
+    doubt: np.ndarray | None = None,
+    exploring: bool = True,
 ) -> list[int]:
-    """Greedy facility location. Each image needs covering in proportion to its `doubt`."""
+    """Greedy facility location. Each image needs covering in proportion to its `doubt`.
+
+    While `exploring`, an image covers itself, so one that is like no other can be chosen.
+    """
     if not len(places) or not count:
         return []
     rows = dealt(places, max(_CANDIDATES, 2 * count))[0]
@@ -26,6 +33,7 @@ def suggested(
     distances = 2 - 2 * points @ points[: len(rows)].T
     covers = np.exp(-distances / (_REACH * distances[: len(rows)].mean() + 1e-9))
     covers, covered = covers[: len(rows)], covers[len(rows) :].max(0, initial=0)
+    np.fill_diagonal(covers, exploring)
     need = np.ones(len(rows), np.float32) if doubt is None else doubt[rows].astype(np.float32)
     chosen: list[int] = []
     for _ in range(min(count, len(rows))):

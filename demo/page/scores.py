@@ -40,6 +40,11 @@ def score(check: SelfCheck) -> Score:
     kinds = [f"{counted(count, 'label')} {ORIGINS[kind]}" for kind, count in check.rests_on.items()]
     cases = counted(len(set(check.cases[check.tested])), "separate case")
     words = f"It rests on {' and '.join(kinds)}, from {cases}." if kinds else ""
+    if check.accuracy and check.scored and check.accuracy - check.scored >= 0.005:
+        words += (
+            f" They scored {check.scored:.0%}, and the figure allows for suggested images being "
+            "harder than most. Only a test gives one to quote."
+        )
     if reviewed := check.origins.count("reviewed"):
         words += f" Left out: {counted(reviewed, 'label')} {ORIGINS['reviewed']}."
     return Score(

@@ -106,3 +106,17 @@ def test_more_images_of_the_same_patients_narrow_no_interval(check):
     assert same.interval == check.interval and others.interval[0] > check.interval[0]
     bounds = [roc(c, positive=1, threshold=0.35).at_worst for c in (check, same, others)]
     assert bounds[0] == bounds[1] < bounds[2]
+
+
+def test_suggested_labels_raise_the_figure_but_neither_chance_nor_the_lower_bound():
+    labels = np.arange(10) % 2
+
+    def check(right, origin):
+        guesses = np.where(np.arange(10) < right, labels, 1 - labels)
+        return summarise(np.eye(2)[guesses], labels, np.arange(10), "ab", (), [origin] * 10)
+
+    given, blind = check(8, "given"), check(8, "blind")
+    assert given.accuracy == blind.scored == pytest.approx(0.8)
+    assert blind.accuracy == pytest.approx(1 - 0.5 * 0.4**2)
+    assert blind.interval[0] == given.interval[0] and blind.interval[1] > given.interval[1]
+    assert check(4, "blind").accuracy == pytest.approx(0.4)
