@@ -33,8 +33,7 @@ from core.errors import InputError, ModelError, UnreadableError, raising
 from core.explain.explanation import Explanation, Heatmaps, heatmaps, with_foreground
 from core.fitted import Fitted, originals
 from core.fitting import fit_examples, with_shortcut
-from core.identity.case_ids import case_ids
-from core.identity.cases import case_names
+from core.identity.cases import case_names, first_spellings
 from core.labelled import LabelledSet
 from core.prediction import Origin, Prediction
 from core.progress import Step
@@ -133,11 +132,10 @@ class Classifier(Configured):
         """
         fitted, images = self.fitted, image_list(images)
         groups = None if groups is None else value_list(groups)
-        labels = labels_by_index({} if checked is None else checked, len(images))
+        labels = labels_by_index({} if checked is None else checked, len(images), fitted.classes)
         described = self._grouped(images, groups, whole_stacks=not fitted.judges_slices)
         judged, names = list(map(raising, self.judge(described))), list(map(name_of, images))
-        cases = [group if case_ids(group) else None for group in groups or ()]
-        cases = cases or case_names([one.case_ids for one in judged], names)
+        cases = first_spellings(groups or ()) or case_names([j.case_ids for j in judged], names)
         return survey_of(fitted, list(map(Member, judged, names, repeat(None), cases, labels)))
 
     def suggest(self, images: Iterable[Source], count: int) -> list[int]:

@@ -1,18 +1,21 @@
 """Images in a folder for each final answer, the same from the page and from the command line."""
 
 import io
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
+from hashlib import sha256
 from itertools import count
 from pathlib import Path, PurePosixPath
 
 import numpy as np
 import tifffile
 
+from core.collections.kinds import IMAGE_SUFFIX
 from core.data.entry import Entry
-from core.data.names import counted, file_name
+from core.data.names import file_name
 from core.errors import InputError, StorageError, UnreadableError
 from core.prediction import DOUBTS
 from core.projects.contents import Contents
@@ -58,14 +61,12 @@ def readable(files: Iterable[SortedFile]) -> Iterator[tuple[PurePosixPath, bytes
 def copy_into(folder: Path, files: Sequence[SortedFile]) -> Iterator[None]:
     """One step for each. What is there already stays, and another file of its name is numbered."""
     try:
-        _refuse_another_sorting(folder, files)
-        for path, content in readable(files):
+        present = _already_there(folder, files)
+        for path, content in readable(file for file in files if file.path not in present):
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             for target in map(folder.joinpath, _alternatives(path)):
                 with suppress(FileExistsError), target.open("xb") as file:
                     file.write(content)
-                    break
-                if target.is_file() and target.read_bytes() == content:
                     break
             yield
     except OSError as error:
@@ -74,22 +75,22 @@ def copy_into(folder: Path, files: Sequence[SortedFile]) -> Iterator[None]:
         ) from error
 
 
-def _refuse_another_sorting(folder: Path, files: Sequence[SortedFile]) -> None:
-    homes = [home for home in folder.glob("*") if home.is_dir()]
-    planned = {file.path for file in files}
-    moved = [
-        file
-        for file in files
-        for home in homes
-        if (earlier := home.joinpath(*file.path.parts[1:])).is_file()
-        if PurePosixPath(home.name, *file.path.parts[1:]) not in planned
-        if earlier.read_bytes() == file.read()
-    ]
-    if moved:
-        raise InputError(
-            f"{folder} has {counted(len(moved))} under another class already, such as "
-            f"{moved[0].path.name}. Nothing was copied: choose an empty folder."
-        )
+def _already_there(folder: Path, files: Sequence[SortedFile]) -> set[PurePosixPath]:
+    """By content, under any name. One image must not end up in two classes."""
+    by_size, present = defaultdict(list), set()
+    for file in filter(Path.is_file, (*folder.glob("*/*"), *folder.glob("*/*/*"))):
+        by_size[file.stat().st_size].append(file)
+    digest = cache(lambda file: sha256(file.read_bytes()).digest())
+    for path, content in readable(files if by_size else ()):
+        own = sha256(content).digest()
+        homes = {f.relative_to(folder).parts[0] for f in by_size[len(content)] if digest(f) == own}
+        if homes and path.parts[0] not in homes:
+            raise InputError(
+                f"{folder} has {path.name} under another class already, {min(homes)}. "
+                "Nothing was copied: choose an empty folder."
+            )
+        present |= {path} if homes else set()
+    return present
 
 
 def _paths(rows: Sequence[Result], names: Sequence[str]) -> list[PurePosixPath]:
@@ -124,7 +125,7 @@ def _alternatives(path: PurePosixPath) -> Iterator[PurePosixPath]:
 def _renamed(contents: Contents, mark: Mark) -> str:
     image = contents.images[mark.image_id]
     ending = ".tif" if image.frames > 1 else PurePosixPath(image.files[-1]).suffix
-    return str(PurePosixPath(image.name).with_suffix(ending))
+    return IMAGE_SUFFIX.sub("", image.name) + ending
 
 
 def _stored(project: Project, contents: Contents, mark: Mark) -> bytes:

@@ -80,9 +80,9 @@ def odd_case(count: int) -> str:
 def counts_words(census: Census) -> str:
     sample = counted(len(census.sample))
     if not census.unlabelled:
-        return "A person labelled every image, so the shares are exact."
+        return "Every image is labelled or is an example, so the shares are exact."
     if census.total.checked:
-        return f"The shares allow for the mistakes found in {sample} that a person labelled blind."
+        return f"The shares allow for the mistakes found by checking {sample}."
     if census.sample:
         return (
             f"The {sample} checked so far are too few for all these images: "

@@ -12,7 +12,7 @@ import numpy as np
 from core.arguments import check_count
 from core.assess.intervals import Interval
 from core.counting.recalibration import Evidence, plausible_labels
-from core.counting.sampling import checks_lacking, sample_to_check
+from core.counting.sampling import checks_lacking, sample_to_check, unsampled
 from core.data.names import reading_order
 from core.prediction import Prediction
 
@@ -79,12 +79,13 @@ class Census:
 
     @cached_property
     def sample(self) -> list[int]:
-        """The images whose labels say how good the other answers are."""
-        return [index for index in self._modelled if self.items[index].sampled]
+        """The images whose labels say how good the other answers are. Copies count once."""
+        sampled = ((i, a) for i, a in self._modelled.items() if self.items[i].sampled)
+        return list({tuple(a.probabilities.values()): index for index, a in sampled}.values())
 
     @cached_property
     def checks_lacking(self) -> int:
-        return checks_lacking(self._deliveries(self._open), self._deliveries(self.sample))
+        return max(self._too_few, len(self._unsampled))
 
     @property
     def unlabelled(self) -> int:
@@ -95,6 +96,14 @@ class Census:
         waiting, done = self._deliveries(self._open), self._deliveries(self.sample)
         rows = sample_to_check(self._plausible[0][self._open], waiting, done, count)
         return [self._open[row] for row in rows]
+
+    @cached_property
+    def _too_few(self) -> int:
+        return checks_lacking(self._deliveries(self._open), self._deliveries(self.sample))
+
+    @cached_property
+    def _unsampled(self) -> set[Hashable]:
+        return unsampled(self._deliveries(self._open), self._deliveries(self.sample))
 
     @cached_property
     def _known(self) -> dict[int, int]:
@@ -171,7 +180,8 @@ class Census:
         answers = [item.prediction for item in items if item.label is None and item.prediction]
         kinds = Counter(answer.settled().kind for answer in answers)
         counts = labels + Counter(a.label for a in answers if not (a.unsure or a.unfamiliar))
-        checked = not self.checks_lacking or all(index in self._known for index in indices)
+        doubted = self._deliveries([index for index in indices if index not in self._known])
+        checked = not doubted or not (self._too_few or self._unsampled.intersection(doubted))
         shares = {
             label: Share(counts[label], share, (min(low, share), max(high, share)), checked)
             for label, share, low, high in zip(self.classes, estimates, lows, highs, strict=False)

@@ -10,6 +10,7 @@ from torch import Tensor
 # The priors. A slope has a mean and a spread; an offset has a spread about nothing.
 _OWN_SLOPE, _LOST_SLOPE = (1.0, 0.35), (0.5, 0.35)
 _BATCH_SLOPE, _GROUP_SLOPE = (1.8, 0.6), (1.0, 0.5)
+_TAIL_SLOPE, _UNLIKELY, _SPREAD_IF_LOST = (0.0, 0.35), 0.1, 0.1
 _CLASS_OFFSET, _GROUP_OFFSET = 0.8, 0.8
 _STEPS, _STEP = 120, 0.7
 _FEWEST_DRAWS, _MOST_DRAWS, _WORK = 120, 1000, 10**7
@@ -58,8 +59,10 @@ class _Model:
     @classmethod
     def of(cls, evidence: Evidence) -> "_Model":
         shares, lost = evidence.probabilities.astype(np.float64), evidence.lost[:, None]
+        shares += _SPREAD_IF_LOST * lost * (1 / shares.shape[1] - shares)
         own, overall = np.log(shares.clip(1e-4)), shares.mean(0)
         found = [(own * ~lost, _OWN_SLOPE), (own * lost, _LOST_SLOPE)]
+        found.append(((own - np.log(_UNLIKELY)).clip(max=0) * ~lost, _TAIL_SLOPE))
         found.append((np.broadcast_to(np.log(overall.clip(1e-4)), own.shape), _BATCH_SLOPE))
         traits = _CLASS_OFFSET * np.column_stack([np.ones(len(own)), lost])
         groups, taken, lean = [], traits.shape[1], np.zeros_like(own)

@@ -7,7 +7,8 @@ from math import ceil
 import numpy as np
 
 USUAL_SAMPLE, _FEWEST_CHECKED = 30, 20
-_EMPHASIS = 1.5  # on doubt
+_EMPHASIS, _EVENLY = 1.5, 0.1  # on doubt; but confident answers can be wrong too
+_SMALLEST_DELIVERY = 5  # that needs a check of its own
 
 
 def sample_to_check(
@@ -22,8 +23,12 @@ def sample_to_check(
     sizes, had = Counter([*deliveries, *done]), Counter(done)
     numbers = {delivery: number for number, delivery in enumerate(sizes)}
     own = np.array([numbers[delivery] for delivery in deliveries])
-    due = [max(0.01, (len(done) + count) * n / sizes.total() - had[d]) for d, n in sizes.items()]
+    least = dict.fromkeys(sizes, 0.01) | dict.fromkeys(unsampled(deliveries, done), 1.5)
+    due = [
+        max(least[d], (len(done) + count) * n / sizes.total() - had[d]) for d, n in sizes.items()
+    ]
     weights = (1 - np.square(shares, dtype=float).sum(1)).clip(1e-4) ** _EMPHASIS
+    weights += _EVENLY * weights.mean()
     weights *= np.array(due)[own] / np.bincount(own, weights)[own]
     certain = np.zeros(len(shares), bool)
     while (more := ~certain & (weights * (count - certain.sum()) > weights[~certain].sum())).any():
@@ -33,6 +38,10 @@ def sample_to_check(
     marks = (np.arange(left) + 0.5) * weights[order].sum() / max(left, 1)
     rows = np.union1d(np.flatnonzero(certain), order[weights[order].cumsum().searchsorted(marks)])
     return np.random.default_rng(0).permutation(rows)
+
+
+def unsampled(deliveries: Sequence[Hashable], done: Sequence[Hashable]) -> set[Hashable]:
+    return {d for d, size in Counter(deliveries).items() if size >= _SMALLEST_DELIVERY} - set(done)
 
 
 def checks_lacking(deliveries: Sequence[Hashable], done: Sequence[Hashable]) -> int:

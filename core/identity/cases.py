@@ -1,6 +1,6 @@
 """The one place that settles which images belong to one case. Evidence only ever joins."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -32,6 +32,12 @@ def join(evidence: Sequence[Collection[Hashable]], links: Iterable[Pair] = ()) -
     return [leader(row) for row in range(len(evidence))]
 
 
+def first_spellings(groups: Iterable[Hashable]) -> list[Hashable]:
+    """A caller's groups, with one spelling for each id, and None where there is no id."""
+    first: dict[frozenset[str], Hashable] = {frozenset(): None}
+    return [first.setdefault(case_ids(group), group) for group in groups]
+
+
 def case_names(
     evidence: Sequence[frozenset[str]],
     files: Sequence[str],
@@ -46,10 +52,13 @@ def case_names(
     for row, leader in enumerate(join(evidence)):
         if evidence[row]:
             members[leader].append(row)
+    taken = Counter[str]()
     for number, rows in enumerate(members.values(), 1):
         shown = {str(id) for row in rows if case_ids(id := id_in_name(files[row], pattern))}
         ids = frozenset[str]().union(*(evidence[row] for row in rows))
         name = min(shown, default=pseudonym(ids) if pseudonym else f"Case {number}")
+        taken[name] += 1
+        name += f" ({taken[name]})" * (taken[name] > 1)  # short pseudonyms can clash
         for row in rows:
             names[row] = name
     return names

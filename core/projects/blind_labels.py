@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 from core.data.names import tidy
 from core.errors import InputError, UnreadableError
-from core.prediction import Origin, Prediction
+from core.prediction import HELD_BACK, Origin, Prediction
 from core.progress import Step
 from core.projects.contents import Contents, next_order
-from core.projects.edits import kept_answer, teachable
+from core.projects.edits import as_class, kept_answer, teachable
 from core.projects.fit import Fit
 from core.projects.records import Category, Label, Mark, new_id
 from core.projects.store import Project, spare_classes
@@ -19,7 +19,7 @@ from core.projects.store import Project, spare_classes
 if TYPE_CHECKING:
     from core.projects.results import ProjectResults
 
-TEST_SIZE = 30
+TEST_SIZE, _FEWEST_CASES_TO_SPARE = 30, 6
 _SUGGESTED = 40  # enough for someone who labels faster than new ones are chosen
 _FIRST_POOL, _MORE_PER_EXAMPLE, _LARGEST_POOL = 250, 50, 1500  # so that the first come soon
 
@@ -43,17 +43,31 @@ def give_label(
             new = Category(id=new_id(), order=next_order(contents.classes), name=name)
             draft.put(category := next(iter(spare_classes(project, contents)), new).but(name=name))
         draft.description = f"label 1 image “{category.name}”"
-        said = kept_answer(contents, guess) if guess and origin == "blind" else None
-        label = mark.label or Label(class_id=category.id, origin=origin, model_said=said)
+        said = (
+            kept_answer(contents, guess)
+            if guess and not guess.unfamiliar and origin == "blind"
+            else None
+        )
+        first = Label(
+            class_id=category.id, origin=origin, model_said=said, drawn=origin in HELD_BACK
+        )
+        label = mark.label or first
         if (label.origin, origin) == ("checked", "test"):
             label = label.but(origin=origin)
-        agreed = bool(label.model_said and label.model_said.class_id == category.id)
-        draft.put(mark.but(label=label.but(class_id=category.id, agreed=agreed)))
+        label = as_class(label, category.id, answer_seen=label.model_said is not None)
+        draft.put(mark.but(label=label, skipped=None))
+
+
+def skip(project: Project, mark_id: str, origin: Origin) -> None:
+    """A sample that leaves out the hard images flatters, so the report must be able to say so."""
+    with project.editing("skip an image") as draft:
+        if origin in HELD_BACK and not (mark := draft.contents.mark(mark_id)).label:
+            draft.put(mark.but(skipped=origin))
 
 
 def could_teach(contents: Contents, marks: Iterable[Mark]) -> list[Mark]:
     """Those that lack a label, but none that would spoil a test of its case."""
-    tested = {contents.case_names[mark.image_id] for mark in contents.tests} - {None}
+    tested = _for_testing(contents)
     return [
         mark
         for mark in marks
@@ -105,6 +119,18 @@ def sample_to_test(contents: Contents, fit: Fit) -> list[Mark]:
         and not (mark.is_test or answer.is_example or contents.case_names[mark.image_id] in taught)
     ]
     return _shuffled(free)[:TEST_SIZE]
+
+
+def _for_testing(contents: Contents) -> set[str | None]:
+    """The tests' cases; or, until there are tests, the last quarter that no example is from."""
+    if not (contents.settings.patient_pattern or any(i.case_ids for i in contents.images.values())):
+        return set()
+    every, taught, tested = (
+        {contents.case_names[mark.image_id] for mark in marks} - {None}
+        for marks in (contents.queries, contents.examples, contents.tests)
+    )
+    last = len(every) >= _FEWEST_CASES_TO_SPARE and 4 * len(every - taught) <= len(every) + 3
+    return tested or (every - taught if last else set())
 
 
 def _shuffled(marks: list[Mark]) -> list[Mark]:

@@ -7,7 +7,7 @@ from typing import Any
 from core.data.names import counted, tidy
 from core.errors import InputError
 from core.identity.case_ids import id_in_name
-from core.prediction import Prediction
+from core.prediction import HELD_BACK, Prediction
 from core.projects.contents import Contents, next_order
 from core.projects.records import Category, Label, Mark, ModelAnswer, Role, new_id
 from core.projects.store import Draft, Project
@@ -85,9 +85,16 @@ def set_label(
         )
         for mark in marks:
             label = mark.label or _first_label(contents, class_id, (seen or {}).get(mark.id))
-            if label.class_id != class_id or mark.label is None:
-                agreed = bool(label.model_said and label.model_said.class_id == class_id)
-                draft.put(mark.but(label=label.but(class_id=class_id, agreed=agreed)))
+            draft.put(mark.but(label=as_class(label, class_id, answer_seen=True)))
+
+
+def as_class(label: Label, class_id: str, answer_seen: bool) -> Label:
+    """A blind label that is changed on seeing the answer is blind no longer."""
+    if answer_seen and label.class_id != class_id:
+        origin = "reviewed" if label.origin == "blind" else label.origin
+        label = label.but(origin=origin, revised=origin in HELD_BACK)
+    agreed = bool(label.model_said and label.model_said.class_id == class_id)
+    return label.but(class_id=class_id, agreed=agreed)
 
 
 def add_slice(project: Project, mark_id: str, slice: int, class_id: str) -> None:
@@ -128,22 +135,20 @@ def remove_marks(project: Project, mark_ids: Collection[str]) -> None:
 
 
 def clear(project: Project, role: Role) -> None:
-    """Labelled queries leave the results, and stay as examples or tests."""
+    """Queries that teach or test stay, as examples and tests. Drawn tests stay as checks."""
     with project.editing(
         "clear the results" if role == "query" else f"remove the {role} images"
     ) as draft:
         contents = draft.contents
-        if role != "query":
-            own = (m for m in contents.marks.values() if m.role == role)
-            return _unlabel(draft, contents.tests if role == "test" else own)
-        kept = {mark.id: mark.but(role="example") for mark in contents.examples}
-        for mark in contents.queries:
-            if mark.is_test:
-                kept[mark.id] = mark.but(role="test")
-            elif mark.label and mark.held_back and contents.can_teach(mark) and contents.examples:
-                kept[mark.id] = mark.but(role="example", label=mark.label.but(origin="blind"))
-        draft.put(*kept.values())
-        _remove(draft, (mark for mark in contents.queries if mark.id not in kept))
+        if role == "query":
+            kept = [mark.but(role="example") for mark in contents.examples]
+            kept += [mark.but(role="test") for mark in contents.tests]
+        else:
+            drawn = (mark for mark in contents.tests if mark.role == "query" and role == "test")
+            kept = [m.but(label=m.label.but(origin="checked")) for m in drawn if m.label]
+        draft.put(*kept)
+        own = {mark.id for mark in kept}
+        _remove(draft, (m for m in contents.marks.values() if m.role == role and m.id not in own))
 
 
 def set_region(project: Project, mark_id: str, **parts: Any) -> None:

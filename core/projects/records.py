@@ -137,6 +137,8 @@ class Label(Frozen):
     origin: Origin
     model_said: ModelAnswer | None = None
     agreed: bool = False  # with the model, when it was given
+    drawn: bool = False  # Fewsight picked its image, to be held back
+    revised: bool = False  # it is held back, and was changed once the model's answer could be seen
 
 
 class Mark(Listed):
@@ -151,6 +153,7 @@ class Mark(Listed):
     label: Label | None = None
     made_by: Literal["file", "person", "model"] = "file"
     rejected: bool = False  # a person said that the model's box holds no object
+    skipped: Literal["test", "checked"] | None = None  # it was drawn for that, and passed over
 
     @property
     def teaches(self) -> bool:

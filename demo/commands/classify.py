@@ -162,6 +162,8 @@ def _check_targets(sources: list[Path], targets: dict[str, Path | None]) -> None
     folder = targets["--sort-into"]
     if folder and any(folder.resolve().is_relative_to(path.resolve()) for path in sources):
         raise InputError(f"{folder} is inside the inputs, so the copies would be read next time.")
+    if folder and any(path.resolve().is_relative_to(folder.resolve()) for path in sources[1:]):
+        raise InputError(f"{folder} holds the inputs. Choose a folder of its own for --sort-into.")
 
 
 def _deliver(

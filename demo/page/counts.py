@@ -56,10 +56,12 @@ def counts_finding(scene: Scene) -> Finding[Counts] | None:
 
 def studies(scene: Scene) -> list[Study[Any]]:
     view, fit = scene.view, scene.fit
-    if not (view.counting and scene.contents.queries and (fit or scene.updating)):
+    if not (
+        view.counting and scene.contents.queries and ((fit and scene.settled) or scene.updating)
+    ):
         return []
     details = fit, scene.contents, scene.updating, view.grouping, view.group_page
-    compute = (lambda: _counts(scene, fit)) if fit and not scene.updating else None
+    compute = (lambda: _counts(scene, fit)) if fit and scene.settled else None
     return [Study("counts", None, details, compute)]
 
 
@@ -95,7 +97,7 @@ def group(name: str, tally: Tally, rows: Sequence[Result]) -> Group:
 def _counts(scene: Scene, fit: Fit) -> Counts:
     (rows, counted), view = census(scene, fit), scene.view
     names, total = tuple(map(scene.name, counted.classes)), group("All", counted.total, rows)
-    groupings = groupings_of(rows)
+    groupings, damaged = groupings_of(rows), len(scene.results) - len(rows)
     grouping = view.grouping if view.grouping in groupings else next(iter(groupings), "")
     groups = groups_of(counted, rows, grouping) if grouping else []
     pager = Pager.of(len(groups), view.group_page, max(_FEWEST_GROUPS, _MOST_BARS // len(names)))
@@ -104,7 +106,7 @@ def _counts(scene: Scene, fit: Fit) -> Counts:
     note = ", of the commonest classes" * (len(charted) < len(names))
     note += " (unchecked)" * (not counted.total.checked)
     return Counts(
-        counts_words(counted),
+        counts_words(counted) + f" Left out: {damaged:,} damaged." * bool(damaged),
         min(USUAL_SAMPLE, counted.unlabelled),
         names,
         total,

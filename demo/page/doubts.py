@@ -13,6 +13,7 @@ from demo.page.batch import SideQuestion, side_question
 from demo.page.parts import Name, Thumb
 from demo.page.pictures import cue_picture
 from demo.page.scene import Scene
+from demo.page.scores import sample_warnings
 from demo.wording import batch_warnings
 
 _MOST_PICTURES = 4
@@ -48,13 +49,16 @@ def doubts(scene: Scene, fit: Fit) -> Doubts:
     copies = [
         r.mark
         for r in scene.results.values()
-        if r.mark and not r.mark.label and r.prediction and r.prediction.is_example
+        if r.mark and not r.mark.teaches and r.prediction and r.prediction.is_example
     ]
     return Doubts(
         _cue(scene, fit, own.shortcut, own.shortcut_accepted) if own.shortcut else None,
         fit.classifier.encoder.patches is not None,
         side_question(fit),
-        tuple(text for kind, text in own.warnings.items() if kind not in ("shortcut", "sides")),
+        (
+            *(text for kind, text in own.warnings.items() if kind not in ("shortcut", "sides")),
+            *sample_warnings(scene.contents),
+        ),
         tuple(batch_warnings(survey)) if survey else (),
         tuple(file_cues(scene.contents, fit.examples)),
         _suspects(scene, own, fit.examples),

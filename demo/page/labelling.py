@@ -46,6 +46,7 @@ class Labelling:
     last: tuple[Name, str] | None  # the label just given, and what the model had guessed
     advice: str  # "enough", "levelled" or ""
     waiting: bool
+    stopped: bool
     outcome: str  # of adapting
     problem: str
 
@@ -77,6 +78,7 @@ def labelling(scene: Scene) -> Labelling | None:
         _last(scene, marks[round.position - 1]) if teaching and round.position else None,
         _advice(finding.value, counts) if round.purpose == "teach" else "",
         finding.working and not (scene.opened.paused or scene.opened.failure),
+        scene.opened.paused,
         adapting(scene) if round.purpose == "adapt" and not mark else "",
         scene.visit.problem or finding.problem or scene.opened.failure or "",
     )
@@ -167,7 +169,7 @@ def _last(scene: Scene, mark: Mark) -> tuple[Name, str] | None:
     if not mark.label:
         return None
     said = mark.label.model_said
-    guess = scene.contents.name_of_class(said.class_id) if said and not said.unfamiliar else None
+    guess = scene.contents.name_of_class(said.class_id) if said else None
     return scene.name(scene.contents.label_of(mark)), guess or ""
 
 

@@ -15,7 +15,7 @@ from core.projects.contents import Contents
 from core.projects.fit import Fit
 from core.registry import HEADS, MODELS
 from core.version import VERSION
-from demo.page.scores import ORIGINS
+from demo.page.scores import ORIGINS, sample_warnings
 
 if TYPE_CHECKING:
     from core.counting.census import Census
@@ -47,6 +47,7 @@ def methods(contents: Contents, fit: Fit, test: SelfCheck | None, census: Census
         *_labels(contents, own),
         *_accuracy(contents, own, test),
         *(_counts(census) if census.items else ()),
+        *sample_warnings(contents),
     ]
     text = " ".join(sentences)
     return Methods(text, tuple(full for short, full in _REFERENCES.items() if short in text))
@@ -56,10 +57,18 @@ def _model(contents: Contents, fit: Fit) -> list[str]:
     classifier, fitted, settings = fit.classifier, fit.classifier.fitted, contents.settings
     name, head = Path(classifier.model).name, classifier.head or classifier.encoder.head
     network = MODELS[name].method if name in MODELS else f"the frozen network {name}"
+    rule = HEADS[head].method if len(fitted.classes) > 1 else "likeness to the one class's examples"
     sentences = [
         f"Images were classified with Fewsight {VERSION}, using {network} "
-        f"(fingerprint {fitted.fingerprint}) and {HEADS[head].method}."
+        f"(fingerprint {fitted.fingerprint}) and {rule}."
     ]
+    if settings.feature:
+        sentences.append(f"Only the feature “{settings.feature}” was used.")
+    if fitted.judges_slices and any(map(contents.slices_of, contents.asked)):
+        sentences.append("Volumes were judged slice by slice, and each was given one answer.")
+    regions = (settings.region, *(mark.region for mark in contents.marks.values()))
+    if any(region.threshold is not None for region in regions):
+        sentences.append("A person set the foreground's threshold for some or all images.")
     if classifier.region and classifier.region.box:
         sentences.append("Images were cropped to one common box.")
     if boxed := sum(
@@ -74,9 +83,15 @@ def _model(contents: Contents, fit: Fit) -> list[str]:
     if fitted.check.shortcut and fitted.check.shortcut_accepted:
         label = fitted.check.shortcut.label
         sentences.append(f"A mark at the edge of the “{label}” examples was accepted as real.")
+    causes = [f"its probability was under {UNSURE_BELOW}"]
+    causes += [f"“{fitted.cautions.must_not_miss}” could not be ruled out"] * bool(
+        fitted.safety_net
+    )
+    causes += ["it rested on a mark at the picture's edge"] * fitted.check.cue_in_doubt
+    causes += ["its class might differ only by side"] * bool(fitted.check.unclear_sides)
     return [
         *sentences,
-        f"An answer was withheld if its probability was under {UNSURE_BELOW}, "
+        f"An answer was withheld if {', if '.join(causes)}, "
         "or if the image or its batch was unlike the examples.",
     ]
 
@@ -106,14 +121,9 @@ def _accuracy(contents: Contents, own: SelfCheck, test: SelfCheck | None) -> lis
             + "."
         )
     if test and test.tested.any():
-        drawn = sum(mark.role == "query" for mark in contents.tests)
-        how = f" ({drawn} of {len(contents.tests)} drawn at random and labelled blind)" * bool(
-            drawn
-        )
-        sentences.append(
-            f"It was tested on {counted(int(test.tested.sum()))} that never taught it{how}, "
-            "leaving out any of an example's case."
-        )
+        sentences.append(_test(contents, test))
+    if len(own.per_class) == 1:
+        return [*sentences, "With one class, no accuracy can be given."]
     if own.accuracy is None and not (test and test.accuracy is not None):
         return [*sentences, "There were too few separate cases to estimate its accuracy."]
     return [
@@ -121,6 +131,16 @@ def _accuracy(contents: Contents, own: SelfCheck, test: SelfCheck | None) -> lis
         "Accuracy is the mean of the classes' sensitivities, with a 95% interval (Wilson, 1927) "
         "that counts cases rather than images.",
     ]
+
+
+def _test(contents: Contents, test: SelfCheck) -> str:
+    count, scored = len(contents.tests), int(test.tested.sum())
+    drawn = sum(bool(mark.label and mark.label.drawn) for mark in contents.tests)
+    how = f", {'all' if drawn == count else drawn} drawn at random and labelled blind" * bool(drawn)
+    others = f"; {count - scored} were not scored, for the reasons under Warnings" * (
+        scored < count
+    )
+    return f"It was tested on {counted(count)} that never taught it{how}{others}."
 
 
 def _cases(contents: Contents, own: SelfCheck) -> str:
@@ -147,12 +167,17 @@ def _cases(contents: Contents, own: SelfCheck) -> str:
 def _counts(census: Census) -> list[str]:
     first = f"Class shares were estimated for {counted(len(census.items))}"
     if not census.unlabelled:
-        return [f"A person labelled all {counted(len(census.items))} that were counted."]
-    if not census.total.checked:
+        return [
+            f"All {counted(len(census.items))} that were counted had a label, or were examples."
+        ]
+    if not census.sample:
         return [f"{first} from the model's probabilities, and were not checked on a sample."]
+    groups = ["case"] * bool(census.by_case) + ["folder"] * (len(census.by_folder) > 1)
+    offsets = f", with an offset for each {' and '.join(groups)}" * bool(groups)
+    short = " That sample was too small for them to count as checked." * (not census.total.checked)
     return [
         f"{first} by Bayesian logistic recalibration of the model's probabilities on "
-        f"{counted(len(census.sample))} that the software picked and a person labelled blind, with "
-        "an offset for each case and folder. The 95% credible intervals are for the shares among "
+        f"{counted(len(census.sample))} that the software picked and a person labelled blind"
+        f"{offsets}.{short} The 95% credible intervals are for the shares among "
         "these images, and do not cover the sampling of images from a patient."
     ]

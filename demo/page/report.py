@@ -28,7 +28,7 @@ from demo.page.methods_text import Methods, methods
 from demo.page.parts import GREY, Name, class_colour, stated
 from demo.page.pictures import embedded, overlay, sized
 from demo.page.rendering import STATIC, render
-from demo.page.scores import Score, score
+from demo.page.scores import Score, sample_warnings, score
 from demo.wording import REASONS, batch_warnings, counts_words, net_words
 from demo.work.jobs import Steps
 from demo.work.open_project import OpenProject
@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from core.counting.census import Census
 
 _MOST_HEATMAPS = 24
+_NO_IDS = "A saved classifier holds no patient ids, so tests may be of its examples' patients."
 
 
 @dataclass(frozen=True)
@@ -160,6 +161,8 @@ def _warnings(contents: Contents, fit: Fit, test: SelfCheck | None, damaged: int
     return [
         *own.warnings.values(),
         *(batch_warnings(fit.batch.survey) if fit.batch else ()),
+        *sample_warnings(contents),
+        *[_NO_IDS] * bool(test and contents.settings.classifier),
         *file_cues(contents, fit.examples),
         *(f"{words}: {count}." for words, count in numbers.items() if count),
         *["This model does not look for shortcuts."] * (fit.classifier.encoder.patches is None),
@@ -168,7 +171,7 @@ def _warnings(contents: Contents, fit: Fit, test: SelfCheck | None, damaged: int
 
 def _count_warnings(census: Census) -> list[str]:
     found = [] if census.total.checked else [f"The counts are unchecked. {counts_words(census)}"]
-    if unlike := census.total.unfamiliar:
+    if (unlike := census.total.unfamiliar) and len(census.classes) > 1:
         found.append(
             f"Unlike every example: {counted(unlike)}. The shares take them to be of these classes."
         )

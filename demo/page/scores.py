@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from core.assess.self_check import ClassCheck, SelfCheck
 from core.assess.verdict import Tone
 from core.data.names import counted
+from core.projects.contents import Contents
 from core.projects.fit import Fit
 
 ORIGINS = {
@@ -34,6 +35,22 @@ def tone(check: SelfCheck, fit: Fit) -> Tone:
         fit.batch and fit.batch.survey.other_source
     )
     return "fair" if check.tone == "good" and undermined else check.tone
+
+
+def sample_warnings(contents: Contents) -> list[str]:
+    """What a person did that makes the tests or the checks less than a blind, fair sample."""
+    found = []
+    for origin, sample in (("test", "the test"), ("checked", "the check of the counts")):
+        marks = contents.marks.values()
+        if skipped := sum(mark.skipped == origin and not mark.label for mark in marks):
+            found.append(f"Drawn for {sample}, but skipped: {counted(skipped)}.")
+        labels = (mark.label for mark in marks if mark.label)
+        if revised := sum(label.origin == origin and label.revised for label in labels):
+            found.append(
+                f"Changed in {sample} once the model's answer could be seen: "
+                f"{counted(revised, 'label')}."
+            )
+    return found
 
 
 def score(check: SelfCheck) -> Score:

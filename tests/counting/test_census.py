@@ -90,6 +90,14 @@ def test_a_new_delivery_needs_checks_of_its_own():
     assert not census.total.checked and min(census.to_check(30)) >= 100
 
 
+def test_a_small_new_delivery_is_unchecked_while_the_rest_stay_checked():
+    items = list(checked(*batch(4, 100, 0.3), delivery=["old"] * 100).items)
+    late = [Item(a, folder="late", delivery="new") for a in batch(5, 6, 0.3)[0]]
+    census = Census(items + late, "ab")
+    assert [own.checked for own in census.by_folder.values()] == [True, False]
+    assert not census.total.checked and max(census.to_check(30)) >= 100
+
+
 def test_a_class_that_only_the_checks_found_gets_a_share_beyond_them():
     answers, truth = batch(6, 100, 0.5)
     answers += [answer([0.6 + n / 200, 0.4 - n / 200], unfamiliar=True) for n in range(60)]

@@ -161,6 +161,36 @@ def test_the_page_the_shell_and_python_give_one_table(desk, folder, tmp_path):
     assert "Per case" in report and "secret3" in download(desk, "named report").read_text("utf-8")
 
 
+def test_the_report_says_what_was_skipped_or_changed_and_removing_tests_loses_no_label(
+    desk, folder
+):
+    desk.drop(folder, "query")
+    desk.do("begin_round", purpose="teach")
+    label(desk, 8)
+    desk.do("skip", mark=desk.do("begin_round", purpose="test")["viewer"].stage.mark_id)
+    label(desk, 6)
+    desk.do("show", name="viewing", value="")
+    for mark in (desk.contents.tests[0], desk.contents.examples[0]):
+        other = next(id for id in desk.contents.classes if id != mark.label.class_id)
+        desk.do("set_label", mark=mark.id, class_id=other)
+    report = download(desk, "report").read_text("utf-8")
+    assert "but skipped: 1 image" in report and "could be seen: 1 label" in report
+    assert "7 given blind" in report and "all drawn at random" in report
+    desk.do("clear", role="test")
+    assert not desk.contents.tests and sum(m.held_back for m in desk.contents.queries) == 6
+
+
+def test_counts_never_rest_on_the_few_answers_that_stop_left(desk, folder):
+    desk.drop(folder, "query")
+    desk.do("begin_round", purpose="teach")
+    label(desk, 7)
+    desk.do("show_counts")
+    desk.visit.opened.paused = True
+    desk.visit.opened.project.undo()
+    assert desk.settled()["results"].counts is None
+    assert desk.do("begin_round", purpose="check")["viewer"].length == 30
+
+
 def test_a_report_needs_no_queries(desk, tmp_path):
     desk.drop(shape_files(tmp_path / "taught", KINDS, range(3)))
     report = download(desk, "report").read_text("utf-8")
@@ -201,6 +231,8 @@ def test_sorting_copies_never_overwrites_and_never_mixes_two_sortings(tmp_path):
     (taught / "ring").rename(taught / "hoop")
     with pytest.raises(InputError, match="under another class"):
         run(taught, new, "--sort-into", into)
+    with pytest.raises(InputError, match="holds the inputs"):
+        run(taught, new, "--sort-into", tmp_path)
     with pytest.raises(InputError, match="inside the inputs"):
         run(taught, new, "--sort-into", new / "sorted")
 

@@ -46,7 +46,7 @@ def remove_class(visit: Visit, class_id: str) -> None:
     roles = Counter(
         m.role for m in contents.marks.values() if m.label and m.label.class_id == class_id
     )
-    nouns: dict[Role, str] = {"example": "example", "test": "test image"}
+    nouns: dict[Role, str] = {"example": "example", "test": "test image", "query": "label"}
     if gone := [counted(roles[role], noun) for role, noun in nouns.items() if roles[role]]:
         name = contents.classes[class_id].name
         visit.opened.tell(f"“{name}” was removed, with {' and '.join(gone)}. Undo brings all back.")
@@ -68,6 +68,12 @@ def give_label(visit: Visit, mark: str, value: str) -> None:
     step_round(visit, mark, 1)
 
 
+def skip(visit: Visit, mark: str) -> None:
+    if (round := visit.view.round) and round.current == mark:
+        blind_labels.skip(visit.opened.project, mark, _ORIGINS[round.purpose])
+        step_round(visit, mark, 1)
+
+
 def stop_teaching(visit: Visit, mark: str = "") -> None:
     edits.stop_teaching(visit.opened.project, _meant(visit, mark))
 
@@ -84,7 +90,10 @@ def add_slice(visit: Visit, mark: str, number: int, class_id: str) -> None:
 
 
 def clear(visit: Visit, role: Literal["query", "test"]) -> None:
+    checks = [m for m in visit.opened.project.contents.asked if m.label and not m.is_test]
     edits.clear(visit.opened.project, role)
+    if checks and role == "query":
+        visit.opened.tell(f"{counted(len(checks), 'check')} went with them. Undo brings all back.")
     visit.view = visit.view.choosing(outcome="", reviewing=False)
 
 
@@ -168,5 +177,5 @@ def _meant(visit: Visit, mark: str) -> list[str]:
 ACTIONS = (
     undo, redo, add_class, rename_class, remove_class, set_label, stop_teaching, remove, add_slice,
     clear, set_region, configure, make_class, set_side, accept_shortcut, box_all, must_not_miss,
-    set_sensitivity, discard_damaged, give_label,
+    set_sensitivity, discard_damaged, give_label, skip,
 )  # fmt: skip

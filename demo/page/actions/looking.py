@@ -41,7 +41,8 @@ def pick(visit: Visit, marks: list[str] | Literal["results", "all"], value: bool
 
 
 def begin_round(visit: Visit, purpose: Purpose, marks: tuple[str, ...] = ()) -> None:
-    """Without `marks`, they are picked for it."""
+    """Without `marks`, they are picked for it. That needs results, also after Stop."""
+    visit.opened.edited()
     visit.view = visit.view.choosing(viewing="", round=Round(purpose=purpose, marks=marks))
 
 
