@@ -90,9 +90,8 @@ def _large(
         own = [row for rows in members.values() for row in rng.sample(rows, 5)]
         rest = sorted(set(range(len(images))) - set(own))
         classifier = cached_classifier().fit([images[r] for r in own], [labels[r] for r in own])
-        yield _measure(
-            classifier, *([x[r] for r in rest] for x in (images, labels, groups)), checks
-        )
+        asked, truth, homes = zip(*((images[r], labels[r], groups[r]) for r in rest), strict=True)
+        yield _measure(classifier, asked, truth, homes, checks)
 
 
 def _photos(folder: Path) -> tuple[list[Sample], list[str], list[Hashable]]:
