@@ -31,6 +31,7 @@ from core.encoders.imagenet_names import short_name
 from core.encoders.pipeline import Described, Source
 from core.errors import InputError, ModelError, UnreadableError, raising
 from core.explain.explanation import Explanation, Heatmaps, heatmaps, with_foreground
+from core.finding.locator import Locator
 from core.fitted import Fitted, originals
 from core.fitting import fit_examples, with_shortcut
 from core.identity.cases import case_names, first_spellings
@@ -233,10 +234,10 @@ class Classifier(Configured):
         assert distance is not None
         return distance
 
-    def save(self, path: PathLike) -> None:
+    def save(self, path: PathLike, locator: Locator | None = None) -> None:
         """One file, with no pixels, file names or patients, for `load_classifier`."""
         head, region = self.head or self.encoder.head, self.region or Region()
-        saved = SavedClassifier(str(self.model), head, region, self.fitted, self.read_options)
+        saved = SavedClassifier(str(self.model), head, region, self.fitted, self.read_options, locator)
         write_classifier(Path(path), saved)
 
     @classmethod

@@ -19,6 +19,8 @@ from core.data.file_kinds import CLASSIFIER
 from core.data.sample import Region
 from core.data.tensor_file import DAMAGE, read_tensors, write_tensors
 from core.errors import InputError, StorageError
+from core.finding.locator import Locator
+from core.finding.packing import packed, unpacked
 from core.fitted import Fitted
 from core.identity.cases import Identities
 from core.identity.copies import SIGNATURE_VERSION
@@ -29,7 +31,7 @@ from core.stages.orientation import Orientation
 from core.stages.parts import Parts
 from core.stages.scaling import Scaling
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # a file without a locator is written as version 1, which it is
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class SavedClassifier:
     region: Region
     fitted: Fitted
     options: ReadOptions
+    locator: Locator | None = None  # for one that finds objects in fields
 
 
 def write_classifier(path: Path, saved: SavedClassifier) -> None:
@@ -50,7 +53,7 @@ def write_classifier(path: Path, saved: SavedClassifier) -> None:
     scorers["scorer_without_cue"] = fitted.scorer_without_cue
     is_file = saved.model not in MODELS and Path(saved.model).is_file()
     header: dict[str, Any] = {
-        "format_version": FORMAT_VERSION,
+        "format_version": FORMAT_VERSION if saved.locator else 1,
         "model": str(Path(saved.model).absolute()) if is_file else saved.model,
         "head": saved.head,
         "region": asdict(saved.region),
@@ -87,6 +90,9 @@ def write_classifier(path: Path, saved: SavedClassifier) -> None:
             header[name] = {"temperature": head.temperature, "base_names": head.base_names}
             own = vars(scaling) | {"weights": head.weights, "bias": head.bias}
             tensors |= {f"{name}.{key}": tensor for key, tensor in own.items()}
+    if saved.locator:
+        header["locator"], own = packed(saved.locator)
+        tensors |= own
     tensors["header_sha256"] = _checksum(header)
     copies = {key: torch.as_tensor(value).contiguous().clone() for key, value in tensors.items()}
     write_tensors(path, CLASSIFIER, header, copies)
@@ -105,7 +111,7 @@ def read_classifier(path: Path, name: str | None = None) -> SavedClassifier:
             raise ValueError("its header's checksum is wrong")
         fitted, options = _fitted(header, tensors), ReadOptions(header["pages"], header["window"])
         saved = SavedClassifier(
-            str(header["model"]), header["head"], Region(**header["region"]), fitted, options
+            str(header["model"]), header["head"], Region(**header["region"]), fitted, options, unpacked(header["locator"], tensors) if "locator" in header else None
         )
     except DAMAGE as error:
         raise StorageError(f"{name} is damaged, or is not a saved Fewsight classifier.") from error

@@ -67,6 +67,11 @@ class Prediction:
     reason: Reason = ""  # for `unsure`
     rare: bool = False  # its class is so rare in its batch that many such answers are false
 
+    @classmethod
+    def certain(cls, label: Hashable, classes: Iterable[Hashable], is_example: bool = False) -> "Prediction":
+        """For an object that a person marked, or that there is only one class for."""
+        return cls(label, 1.0, {own: float(own == label) for own in classes}, (), False, False, is_example)
+
     def doubted(self, reason: Reason) -> "Prediction":
         """Its label and probabilities stay. So does any reason but low confidence."""
         if not reason or self.reason not in ("", "low confidence"):

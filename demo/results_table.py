@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _COLUMNS = ("file", "label", "confidence", "outcome", "unsure", "unfamiliar", "person_label",
             "is_example", "frames", "slices", "reason", "rare", "case")  # fmt: skip
+_SIDES = ("left", "top", "right", "bottom")
 _COUNT_COLUMNS = ("by", "group", "images", "outcome", "count", "share", "low", "high", "checked",
                   "labelled", "first_file")  # fmt: skip
 
@@ -29,16 +30,17 @@ def write_results(
     classes: Sequence[Hashable],
     out: Path | TextIO,
     with_base: bool = False,
+    with_boxes: bool = False,
 ) -> None:
-    header = [*_COLUMNS, *["label_with_base"] * with_base, *(f"p({label})" for label in classes)]
+    header = [*_COLUMNS, *["label_with_base"] * with_base, *_SIDES * with_boxes, *(f"p({label})" for label in classes)]
     _write(itertools.chain([header], (_row(result, classes, with_base) for result in results)), out)
 
 
 def write_counts(results: Sequence[Result], census: Census, out: Path | TextIO) -> None:
-    """A row for each outcome: in all, then in each case, then in each folder."""
+    """A row for each outcome: in all, then in each case, folder and field."""
     rows = [list(_COUNT_COLUMNS)]
     whole: dict[Hashable, Tally] = {"": census.total}
-    groups = {"all": whole, "case": census.by_case, "folder": census.by_folder}
+    groups = {"all": whole, "case": census.by_case, "folder": census.by_folder, "field": census.by_field}
     for by, tallies in groups.items():
         for name, tally in tallies.items():
             before = [by, str(name or ""), str(tally.size)]
@@ -91,6 +93,7 @@ def _row(result: Result, classes: Sequence[Hashable], with_base: bool) -> list[s
         str(answer.rare).lower() if answer else "",
         result.case or "",
         *[result.label_with_base or ""] * with_base,
+        *map(str, result.box or ()),
         *(f"{shares[label]:.4f}" if shares else "" for label in classes),
     ]
 

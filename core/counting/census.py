@@ -29,6 +29,7 @@ class Item:
     case: Hashable = None
     folder: str = ""
     delivery: Hashable = None
+    field: Hashable = None  # that it is an object in
 
 
 @dataclass(frozen=True)
@@ -58,8 +59,8 @@ class Tally:
 class Census:
     """Nothing is worked out until it is asked for. The images' order changes no figure."""
 
-    def __init__(self, items: Sequence[Item], classes: Iterable[Hashable]) -> None:
-        self.items, self._taught = items, tuple(classes)
+    def __init__(self, items: Sequence[Item], classes: Iterable[Hashable], fields: Iterable[str] = ()) -> None:
+        self.items, self._taught, self.fields = items, tuple(classes), tuple(fields)
         given = {item.label for item in items} - {None, *self._taught}
         self.classes = (*self._taught, *sorted(given, key=str))
 
@@ -76,6 +77,10 @@ class Census:
     @cached_property
     def by_folder(self) -> dict[Hashable, Tally]:
         return self._tallies([item.folder for item in self.items])
+
+    @cached_property
+    def by_field(self) -> dict[Hashable, Tally]:
+        return self._tallies([item.field for item in self.items], self.fields) if self.fields else {}
 
     @cached_property
     def sample(self) -> list[int]:
@@ -134,9 +139,12 @@ class Census:
     @cached_property
     def _plausible(self) -> tuple[np.ndarray, np.ndarray]:
         """As `plausible_labels` gives them, for every image."""
-        width = max(2, len(self.classes))  # beside one class there is always the rest
+        # Beside one class of image there is the rest; one class of object is all that was found.
+        width = max(1 if self.fields else 2, len(self.classes))
         means, draws = np.zeros((len(self.items), width)), np.zeros((len(self.items), 1), np.int16)
-        if self._open:
+        if width == 1:
+            means += 1
+        elif self._open:
             modelled, checked = list(self._modelled), set(self.sample)
             sample = {row: self._known[i] for row, i in enumerate(modelled) if i in checked}
             found = plausible_labels(self._evidence(width), sample)
@@ -154,15 +162,15 @@ class Census:
             untaught = np.where(lost, _UNTAUGHT_IF_LOST, _UNTAUGHT)
             rest = untaught if len(self._taught) > 1 else 1 - shares[:, 0]
             shares = np.column_stack([shares, *[rest / extra] * extra])
-        cases = [(row,) if item.case is None else item.case for row, item in enumerate(items)]
-        groupings = dict.fromkeys([_numbered(cases), _numbered([item.folder for item in items])])
+        keys = zip(*((item.case, item.folder, item.field) for item in items), strict=True)
+        groupings = dict.fromkeys(map(_numbered, keys))
         return Evidence(shares / shares.sum(1, keepdims=True), lost, list(map(np.array, groupings)))
 
     def _deliveries(self, indices: list[int]) -> list[Hashable]:
         return [self.items[index].delivery for index in indices]
 
-    def _tallies(self, keys: Sequence[Hashable]) -> dict[Hashable, Tally]:
-        members = defaultdict(list)
+    def _tallies(self, keys: Sequence[Hashable], even_empty: Iterable[str] = ()) -> dict[Hashable, Tally]:
+        members = defaultdict[Hashable, list[int]](list, {key: [] for key in even_empty})
         for index, key in enumerate(keys):
             members[key].append(index)
         ordered = sorted(members, key=lambda key: (key is None, reading_order(str(key))))
@@ -192,4 +200,5 @@ class Census:
 
 def _numbered(keys: Sequence[Hashable]) -> tuple[int, ...]:
     numbers: dict[Hashable, int] = {}
-    return tuple(numbers.setdefault(key, len(numbers)) for key in keys)
+    own = (object() if key is None else key for key in keys)  # each alone, if it has no group
+    return tuple(numbers.setdefault(key, len(numbers)) for key in own)

@@ -11,7 +11,7 @@ from core.errors import InputError, UnreadableError
 from core.prediction import HELD_BACK, Origin, Prediction
 from core.progress import Step
 from core.projects.contents import Contents, next_order
-from core.projects.edits import as_class, kept_answer, teachable
+from core.projects.edits import as_class, class_for, kept_answer, teachable
 from core.projects.fit import Fit
 from core.projects.records import Category, Label, Mark, new_id
 from core.projects.store import Project, spare_classes
@@ -34,14 +34,9 @@ def give_label(
     project: Project, mark_id: str, class_name: str, origin: Origin, guess: Prediction | None
 ) -> None:
     """A new name makes a class. `guess` is what the model would have said."""
-    if not (name := tidy(class_name)):
-        raise InputError("A class needs a name.")
     with project.editing("label") as draft:
         contents = teachable(draft.contents) if origin == "blind" else draft.contents
-        mark, category = contents.mark(mark_id), contents.class_named(name)
-        if category is None:
-            new = Category(id=new_id(), order=next_order(contents.classes), name=name)
-            draft.put(category := next(iter(spare_classes(project, contents)), new).but(name=name))
+        mark, category = contents.mark(mark_id), class_for(project, draft, class_name)
         draft.description = f"label 1 image “{category.name}”"
         said = (
             kept_answer(contents, guess)

@@ -1,71 +1,55 @@
 """A project at one moment. It never changes, so any thread can read it without a lock."""
 
+import hashlib
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
+from core.data.cutting import in_pixels
 from core.data.names import name_key
 from core.data.sample import Region
 from core.errors import InputError, UnreadableError
 from core.identity.case_ids import case_ids, id_in_name, salted
 from core.identity.cases import case_names, join
-from core.projects.records import Category, Image, Listed, Mark, ProjectSettings, Record
+from core.projects.objects import Found, with_found
+from core.projects.records import Category, Listed, Mark
+from core.projects.recovery import Recovered
 
-Kind = TypeVar("Kind", bound=Listed)
+_MOST_OBJECTS_TAUGHT = 150  # of each class
+
 Window = tuple[str, Region]  # the content ids of a picture and any slices, and a region of them
 
 
 @dataclass(frozen=True, eq=False)
-class Contents:
-    settings: ProjectSettings
-    classes: dict[str, Category]  # each of these three is by id, and in order
-    images: dict[str, Image]
-    marks: dict[str, Mark]
-    set_aside: dict[str, UnreadableError]  # damaged records, by key; they stay on disk
-    stranded: dict[str, str]  # records that are of no use without a damaged one: its key, by theirs
+class Contents(Recovered):
+    marks: dict[str, Mark]  # with the objects that were found, and without those that were removed
+    finds_objects: bool  # so its whole images are fields, and are not classified
 
     @classmethod
-    def of(cls, records: Mapping[str, Record], damaged: Mapping[str, str]) -> "Contents":
-        """`damaged` holds the text of each record that could not be parsed."""
-        classes, images = _by_id(records.values(), Category), _by_id(records.values(), Image)
-        marks = _by_id(records.values(), Mark)
-        set_aside = {key: _damage(key, text, images) for key, text in damaged.items()}
-        settings = records.get(ProjectSettings.key)
-        if not isinstance(settings, ProjectSettings):
-            text = damaged.get(ProjectSettings.key) or min(records, default="")
-            salt = re.search(r'"salt": ?"([0-9a-f]{32})"', text)
-            # A stand-in must be the same at each edit, or one patient's imports would not join.
-            settings = ProjectSettings(salt=salt[1] if salt else min(salted([""], text)))
-            cause = "they are damaged, so check the model and the patient pattern"
-            set_aside[ProjectSettings.key] = UnreadableError("The project's settings", cause)
-        unusable, stranded = dict(damaged), {}
-        for mark in list(marks.values()):
-            image = images.get(mark.image_id)
-            if image is None or (mark.slice is not None and mark.slice >= len(image.slices)):
-                del marks[mark.id]
-                if (key := f"{Image.kind}:{mark.image_id}") in damaged:
-                    stranded[mark.key] = key
-                else:
-                    unusable[mark.key] = mark.model_dump_json()
-                    set_aside[mark.key] = _damage(mark.key, unusable[mark.key], images)
-            elif mark.label and (lost := mark.label.class_id) not in classes:
-                order = 1 + max((c.order for c in classes.values()), default=0)
-                classes[lost] = Category(id=lost, order=order, name=f"Unnamed {lost[:4]}")
-        if unusable:
-            unmarked = images.keys() - {mark.image_id for mark in marks.values()}
-            for key, text in unusable.items():
-                stranded |= {images[id].key: key for id in _ids_in(key, text) if id in unmarked}
-        return cls(settings, classes, images, marks, set_aside, stranded)
+    def of(cls, kept: Recovered, found: Found) -> "Contents":
+        stored = kept.stored_marks
+        finds = kept.settings.classifier_finds_objects or any(
+            mark.is_object and mark.made_by == "person" and mark.teaches for mark in stored.values()
+        )
+        whole = {id: mark for id, mark in stored.items() if not mark.is_object}
+        marks = with_found(stored.values(), found, kept.images) if finds else whole
+        return cls(**vars(kept), marks=marks, finds_objects=finds)
 
     @cached_property
     def examples(self) -> list[Mark]:
         """The marks that teach. None do where a saved classifier answers."""
         if self.settings.classifier:
             return []
-        return [m for m in self.marks.values() if m.teaches and not self.is_final_answer(m)]
+        teaching = [m for m in self.marks.values() if m.teaches and self.can_teach(m)]
+        # A table may label thousands of objects, of which a sample teaches as much.
+        seen, surplus = Counter[str | None](), set()
+        for mark in sorted((m for m in teaching if m.is_object), key=lambda mark: mark.id):
+            seen[label := self.label_of(mark)] += 1
+            surplus |= {mark.id} if seen[label] > _MOST_OBJECTS_TAUGHT else set()
+        return [mark for mark in teaching if mark.id not in surplus]
 
     @cached_property
     def taught_on_clips(self) -> bool:
@@ -78,11 +62,52 @@ class Contents:
 
     def can_teach(self, mark: Mark) -> bool:
         """A whole volume's label doesn't say which slices show it, so it can't teach slices."""
+        if self.is_field(mark):
+            return False
         return not self._is_asked_volume(mark) or self.taught_on_clips
+
+    def is_field(self, mark: Mark) -> bool:
+        return self.finds_objects and mark.role == "query" and not mark.is_object
 
     @cached_property
     def queries(self) -> list[Mark]:
-        return [mark for mark in self.marks.values() if mark.role == "query"]
+        return [m for m in self.marks.values() if m.role == "query" and not self.is_field(m)]
+
+    @cached_property
+    def fields(self) -> list[Mark]:
+        """Those that can be searched: the stills."""
+        return [m for m in self.marks.values() if self.is_field(m) and self.frames_of(m) == 1]
+
+    @cached_property
+    def field_names(self) -> dict[str, str]:
+        """By image id. Fields that share a name are still counted apart."""
+        seen, names = Counter[str](), {}
+        for image in (self.images[mark.image_id] for mark in self.fields):
+            seen[image.name] += 1
+            names[image.id] = image.name + f" ({seen[image.name]})" * (seen[image.name] > 1)
+        return names
+
+    @cached_property
+    def objects(self) -> list[Mark]:
+        return [mark for mark in self.marks.values() if mark.is_object]
+
+    @cached_property
+    def locating_marks(self) -> list[Mark]:
+        """What teaches where objects are: boxes, removals, and checked fields with all theirs."""
+        stored = self.stored_marks.values()
+        checked = {mark.image_id for mark in stored if mark.checked}
+        drawn = (m for m in stored if m.is_object and (m.made_by == "person" or m.rejected))
+        own = {*drawn, *(mark for mark in stored if mark.image_id in checked)}
+        return sorted(own, key=lambda mark: (self.images[mark.image_id].order, mark.box))
+
+    @cached_property
+    def finding_basis(self) -> str:
+        """A hash of all that the objects found depend on."""
+        marks = [
+            (self.picture_of(m), m.box, m.rejected, m.made_by == "person" and m.label and m.label.class_id)
+            for m in (self.locating_marks if self.finds_objects else ())
+        ]
+        return hashlib.sha256(repr((marks, self.settings.classifier)).encode()).hexdigest()[:32]
 
     @cached_property
     def asked(self) -> list[Mark]:
@@ -122,10 +147,19 @@ class Contents:
 
     def name_of(self, mark: Mark) -> str:
         name = self.images[mark.image_id].name
+        if mark.is_object:
+            return "{}, at {}, {}".format(name, *self.pixel_box(mark))
         return name if mark.slice is None else f"{name}, slice {mark.slice + 1}"
 
     def label_of(self, mark: Mark) -> str | None:
         return self.classes[mark.label.class_id].name if mark.label else None
+
+    def size_of(self, mark: Mark) -> tuple[int, int]:
+        """(height, width) of its whole image."""
+        return self.images[mark.image_id].height, self.images[mark.image_id].width
+
+    def pixel_box(self, mark: Mark) -> tuple[int, int, int, int]:
+        return in_pixels(mark.box, self.size_of(mark))
 
     def frames_of(self, mark: Mark) -> int:
         return self.images[mark.image_id].frames if mark.slice is None else 1
@@ -197,22 +231,3 @@ def next_order(records: Mapping[str, Listed]) -> int:
     return 1 + max((record.order for record in records.values()), default=0)
 
 
-def _by_id(records: Iterable[Record], kind: type[Kind]) -> dict[str, Kind]:
-    own = [record for record in records if type(record) is kind]
-    return {record.id: record for record in sorted(own, key=lambda r: (r.order, r.id))}
-
-
-def _ids_in(key: str, text: str) -> list[str]:
-    return re.findall("[0-9a-f]{32}", f"{key} {text}")
-
-
-def _damage(key: str, text: str, images: Mapping[str, Image]) -> UnreadableError:
-    """Named by whatever can still be read of it."""
-    named = (images[id].name for id in _ids_in(key, text) if id in images)
-    found = re.search(r'"name": ?"([^"]+)"', text)
-    name = next(named, found[1] if found else "An entry of the project")
-    if key.startswith(Category.kind):
-        return UnreadableError(
-            name, "this class's record is damaged; give the class its name again"
-        )
-    return UnreadableError(name, "its record is damaged; add the file again")

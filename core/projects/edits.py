@@ -10,7 +10,7 @@ from core.identity.case_ids import id_in_name
 from core.prediction import HELD_BACK, Prediction
 from core.projects.contents import Contents, next_order
 from core.projects.records import Category, Label, Mark, ModelAnswer, Role, new_id
-from core.projects.store import Draft, Project
+from core.projects.store import Draft, Project, spare_classes
 
 _SETTINGS = {
     "side_matters": "whether side matters",
@@ -83,6 +83,8 @@ def set_label(
             if all(mark.role != "query" for mark in marks)
             else f"label {counted(len(marks))} “{name}”"
         )
+        if any(map(contents.is_field, marks)):
+            raise InputError("A field has no class of its own. Label the objects in it.")
         for mark in marks:
             label = mark.label or _first_label(contents, class_id, (seen or {}).get(mark.id))
             draft.put(mark.but(label=as_class(label, class_id, answer_seen=True)))
@@ -135,11 +137,19 @@ def remove_marks(project: Project, mark_ids: Collection[str]) -> None:
 
 
 def clear(project: Project, role: Role) -> None:
-    """Queries that teach or test stay, as examples and tests. Drawn tests stay as checks."""
+    """Queries that teach or test stay, as examples and tests. Drawn tests stay as checks.
+
+    A field that teaches or tests stays as it is.
+    """
     with project.editing(
         "clear the results" if role == "query" else f"remove the {role} images"
     ) as draft:
         contents = draft.contents
+        if role == "query" and contents.finds_objects:
+            marked = {m.image_id for m in contents.locating_marks}
+            marked |= {m.image_id for m in (*contents.examples, *contents.tests)}
+            unmarked = (m for m in contents.marks.values() if m.image_id not in marked)
+            return _remove(draft, unmarked)
         if role == "query":
             kept = [mark.but(role="example") for mark in contents.examples]
             kept += [mark.but(role="test") for mark in contents.tests]
@@ -155,6 +165,8 @@ def set_region(project: Project, mark_id: str, **parts: Any) -> None:
     """Sets one mark's `box` or `threshold`, or with None removes it. No other mark changes."""
     with project.editing("change a region") as draft:
         mark = draft.contents.mark(mark_id)
+        if mark.is_object and "box" in parts:
+            raise InputError("To change an object's box, open its field and drag the box.")
         if parts == {"box": None} and draft.contents.settings.region.box:
             parts = {"box": (0, 0, 1, 1)}  # or the general box would take its place
         draft.put(mark.but(region=replace(mark.region, **parts)))
@@ -165,7 +177,8 @@ def set_general_region(project: Project, mark_id: str, **parts: Any) -> None:
     with project.editing("change the region for all images") as draft:
         mark, settings = draft.contents.mark(mark_id), teachable(draft.contents).settings
         draft.put(settings.but(region=replace(settings.region, **parts)))
-        draft.put(mark.but(region=replace(mark.region, **dict.fromkeys(parts))))
+        own = [part for part in parts if not (mark.is_object and part == "box")]
+        draft.put(mark.but(region=replace(mark.region, **dict.fromkeys(own))))
 
 
 def box_all(project: Project, box: tuple[float, float, float, float]) -> None:
@@ -173,9 +186,8 @@ def box_all(project: Project, box: tuple[float, float, float, float]) -> None:
     with project.editing("crop every image") as draft:
         settings, marks = teachable(draft.contents).settings, draft.contents.marks.values()
         draft.put(settings.but(region=settings.region.narrowed(box)))
-        draft.put(
-            *(mark.but(region=mark.region.narrowed(box)) for mark in marks if mark.region.box)
-        )
+        boxed = (mark for mark in marks if mark.region.box and not mark.is_object)
+        draft.put(*(mark.but(region=mark.region.narrowed(box)) for mark in boxed))
 
 
 def change_settings(project: Project, **fields: Any) -> None:
@@ -215,6 +227,19 @@ def teachable(contents: Contents) -> Contents:
     return contents
 
 
+def class_for(project: Project, draft: Draft, name: str) -> Category:
+    """The class of that name. A new one takes the place of a spare one, if there is any."""
+    if not (name := tidy(name)):
+        raise InputError("A class needs a name.")
+    if known := draft.contents.class_named(name):
+        draft.put(known)
+        return known
+    spare = (c for c in spare_classes(project, draft.contents) if c.key not in draft.changes)
+    order = next_order(draft.contents.classes) + len(draft.changes)
+    draft.put(category := next(spare, Category(id=new_id(), order=order, name=name)).but(name=name))
+    return category
+
+
 def _new_class(contents: Contents) -> Category:
     numbers = range(len(teachable(contents).classes) + 1)
     names = (f"Class {chr(65 + n) if n < 26 else n + 1}" for n in numbers)
@@ -241,14 +266,28 @@ def kept_answer(contents: Contents, answer: Prediction) -> ModelAnswer:
 
 
 def _unlabel(draft: Draft, marks: Iterable[Mark]) -> None:
+    """An object is then the model's to find again, unless its field has been checked."""
     marks = list(marks)
-    draft.put(*(mark.but(label=None) for mark in marks if mark.role == "query"))
+    checked = {mark.image_id for mark in draft.contents.fields if mark.checked}
+    for mark in (mark for mark in marks if mark.role == "query"):
+        if not mark.is_object:
+            draft.put(mark.but(label=None))
+        elif mark.image_id in checked:
+            draft.put(mark.but(label=None, made_by="model"))
+        else:
+            draft.remove(mark)
     _remove(draft, (mark for mark in marks if mark.role != "query"))
 
 
 def _remove(draft: Draft, marks: Iterable[Mark]) -> None:
-    """An image goes with its last mark."""
-    gone = {mark.id: mark for mark in marks}
-    kept = {mark.image_id for mark in draft.contents.marks.values() if mark.id not in gone}
-    images = (draft.contents.images[m.image_id] for m in gone.values() if m.image_id not in kept)
-    draft.remove(*gone.values(), *images)
+    """An image goes with its last mark, and objects with their field. A found one is a negative."""
+    gone, stored = {mark.id: mark for mark in marks}, draft.contents.stored_marks.values()
+    emptied = {mark.image_id for mark in gone.values() if not mark.is_object}
+    emptied -= {mark.image_id for mark in stored if not (mark.is_object or mark.id in gone)}
+    for mark in gone.values():
+        if mark.made_by == "model" and mark.image_id not in emptied:
+            draft.put(mark.but(label=None, rejected=True))
+        else:
+            draft.remove(mark)
+    draft.remove(*(mark for mark in stored if mark.image_id in emptied))
+    draft.remove(*(draft.contents.images[id] for id in emptied))

@@ -114,10 +114,10 @@ class Import:
             contents, classes = draft.contents, self._classes(draft)
             present = defaultdict(list)
             for mark in contents.marks.values():
-                if mark.slice is None:
+                if mark.made_by == "file":
                     image = contents.images[mark.image_id]
                     present[image.content_id, *_place(mark)].append(image)
-            order = max(next_order(contents.images), next_order(contents.marks))
+            order = max(next_order(contents.images), next_order(contents.stored_marks))
             for row, (entry, role) in enumerate(self._entries):
                 found = self._read[row]
                 if isinstance(found, Image) and role != "query" and classes[row] is None:

@@ -37,8 +37,8 @@ def save_project(project: Project, path: Path) -> Generator[Step, None, None]:
         "settings": contents.settings.model_dump(),
         "fingerprints": project.descriptors.fingerprints(),
     }
-    for name in _LISTS:
-        manifest[name] = [record.model_dump() for record in getattr(contents, name).values()]
+    for name, records in zip(_LISTS, (contents.classes, contents.images, contents.stored_marks), strict=True):
+        manifest[name] = [record.model_dump() for record in records.values()]
     files, lengths = _files(contents), {}
     with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         archive.writestr(MANIFEST, json.dumps(manifest))

@@ -47,6 +47,7 @@ class ProjectSettings(Frozen):
     salt: Hex  # for the case ids
     # A saved classifier's file, which answers in place of examples.
     classifier: Annotated[str, Field(pattern=r"^[0-9a-f]{32}\.classifier$")] | None = None
+    classifier_finds_objects: bool = False
 
     @property
     def read_options(self) -> ReadOptions:
@@ -154,6 +155,15 @@ class Mark(Listed):
     made_by: Literal["file", "person", "model"] = "file"
     rejected: bool = False  # a person said that the model's box holds no object
     skipped: Literal["test", "checked"] | None = None  # it was drawn for that, and passed over
+    checked: bool = False  # of a whole field: every object in it is a stored mark
+
+    @property
+    def is_object(self) -> bool:
+        return self.made_by != "file" and self.slice is None
+
+    @property
+    def box(self) -> tuple[float, float, float, float]:
+        return self.region.box or (0, 0, 1, 1)
 
     @property
     def teaches(self) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Collection, Generator, Iterator
+from collections.abc import Callable, Collection, Generator, Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,16 +13,16 @@ from core.errors import InputError, ModelError, UnreadableError
 from core.prediction import Prediction
 from core.progress import Step, finish
 from core.projects.contents import Contents, Window
+from core.projects.fields import FieldSearch
+from core.projects.answers import Waves, answer_all, surveyed
 from core.projects.fit import Batch, Fit, take_cautions
 from core.projects.records import Mark
-from core.projects.rows import Result, said_before
+from core.projects.rows import Result, row_of
 from core.projects.store import Project
 
 if TYPE_CHECKING:  # torch is slow to import, and a project opens without it
     from core.classifier import Classifier
 
-_FIRST_WAVE = 25  # images, since fewer can hide another source
-_WAVE_SECONDS, _PER_SURVEY = 0.8, 50  # answers come in waves, so that surveys cost little
 
 
 class ProjectResults:
@@ -42,6 +42,8 @@ class ProjectResults:
         self.notices: list[str] = []
         self.latest: dict[Window, Prediction] = {}  # from this fit or an earlier one
         self._fit: Fit | None = None
+        self.search = FieldSearch(project, str(options.get("device", "auto")))
+        self.changed: Callable[[], object] = lambda: None  # called when a field has more to show
 
     def current(self, contents: Contents) -> Fit | None:
         """None until `catch_up` has fitted these contents."""
@@ -70,58 +72,43 @@ class ProjectResults:
         answers = (
             self.latest if or_earlier and contents.can_classify else fit.answers if fit else {}
         )
-        rows, latest_fit = [], fit or self._fit
-        for mark in contents.queries:
-            window = contents.window_of(mark)
-            answer = said_before(contents, mark) if mark.teaches else answers.get(window)
-            rows.append(
-                Result(
-                    contents.name_of(mark),
-                    answer,
-                    contents.label_of(mark),
-                    contents.frames_of(mark),
-                    mark,
-                    urgency=latest_fit.urgency(answer) if latest_fit else 0,
-                    case=contents.case_names[mark.image_id],
-                    sampled=mark.held_back,
-                    delivery=contents.images[mark.image_id].batch,
-                )
-            )
-        return rows
+        urgency = latest.urgency if (latest := fit or self._fit) else lambda _: 0
+        return [row_of(contents, mark, answers, urgency) for mark in contents.queries]
 
     def catch_up(self) -> Iterator[Step]:
         """Does whatever is out of date. It can be abandoned at any step and loses no encoding."""
         contents = self.project.contents
         if not contents.can_classify:
             return
-        fit = self.current(contents) or (yield from self.refit(contents))
-        classifier, waiting = fit.classifier, self.waiting(contents)
-        samples = {mark.id: self.project.sample(contents, mark) for mark in waiting}
-        is_volume = classifier.fitted.is_volume
-        waiting.sort(key=lambda mark: is_volume(samples[mark.id]))  # quick answers first
-        stills = (sample for sample in samples.values() if not is_volume(sample))
-        answers = classifier.judge(classifier.describe(stills))
-        due = time.monotonic() + _WAVE_SECONDS
-        for done, mark in enumerate(waiting, 1):
-            sample = samples[mark.id]
-            try:
-                judged = (
-                    (yield from classifier.judge_volume(sample))
-                    if is_volume(sample)
-                    else next(answers)
-                )
-            except UnreadableError as error:
-                judged = error
-            if not isinstance(judged, UnreadableError):
-                fit.judged[contents.window_of(mark)] = judged
-            if _FIRST_WAVE <= done < len(waiting) and (start := time.monotonic()) > due:
-                self._survey(contents, fit)
-                due = time.monotonic() + max(
-                    _WAVE_SECONDS, _PER_SURVEY * (time.monotonic() - start)
-                )
-            yield Step("Classifying", done, len(waiting))
-        self._survey(contents, fit)
+        if contents.finds_objects:
+            yield from self._count(contents)
+        else:
+            fit = self.current(contents) or (yield from self.refit(contents))
+            yield from answer_all(self.project, contents, fit, self.waiting(contents), self._survey)
+            self._survey(contents, fit)
         self.project.descriptors.flush()
+
+    def _count(self, contents: Contents) -> Iterator[Step]:
+        """Field by field. The one on screen goes first, and is outlined before it is classified."""
+        fields, waves = {mark.image_id: mark for mark in contents.fields}, Waves()
+        total, fit = len(fields), self.current(contents)
+        while fields:
+            field = fields.pop(self.search.first, None) or fields.pop(next(iter(fields)))
+            step = Step("Finding objects, in fields", total - len(fields) - 1, total)
+            yield step
+            self.search.search(contents, field)
+            self.changed()
+            yield step
+            fit = fit or (yield from self.refit(contents))
+            now = self.project.contents
+            own = [mark for mark in self.waiting(now) if mark.image_id == field.image_id]
+            yield from (step for _ in answer_all(self.project, now, fit, own, None))
+            if field.image_id == self.search.first or not step.done or waves.due:
+                with waves.one():
+                    self._survey(now, fit)
+                self.changed()
+        self._survey(self.project.contents, fit or (yield from self.refit(contents)))
+        self.search.locator(contents)  # for its figures, even if every field was found before
 
     def fit_now(self) -> Fit:
         contents = self.project.contents
@@ -201,23 +188,7 @@ class ProjectResults:
         return chosen
 
     def _survey(self, contents: Contents, fit: Fit) -> None:
-        """Answers are shown only once their batch has had its say."""
-        from core.surveying.survey import Member, survey_of
-
-        marks = [m for m in contents.asked if contents.window_of(m) in fit.judged]
-        windows, members = list(map(contents.window_of, marks)), []
-        images = [contents.images[mark.image_id] for mark in marks]
-        basis = windows, images, [mark.id for mark in marks]
-        if fit.batch and fit.batch.basis == basis:  # as after a label that is held back
-            return
-        for image, window in zip(images, windows, strict=True):
-            judged = replace(fit.judged[window], case_ids=contents.case_ids[image.id])
-            members.append(Member(judged, image.name, image.batch))
-        survey, answers = survey_of(fit.classifier.fitted, members), dict[Window, Prediction]()
-        for window, answer in zip(windows, survey.predictions, strict=True):
-            answers[window] = answers.get(window, answer).doubted(answer.reason)
-        fit.answers, fit.batch = fit.answers | answers, Batch(marks, survey, basis)
-        self.latest |= answers
+        self.latest |= surveyed(contents, fit)
 
     def refit(self, contents: Contents) -> Generator[Step, None, Fit]:
         if not self._fit or self._fit.classifier.model != contents.settings.model:

@@ -1,12 +1,12 @@
 """The rows of a table of results, and the order in which to review them."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from core.data.names import folder_of
 from core.prediction import Outcome, Prediction
-from core.projects.contents import Contents
+from core.projects.contents import Contents, Window
 from core.projects.records import Mark
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ class Result:
     case: str | None = None
     sampled: bool = False  # a person's label was given blind, to an image that Fewsight picked
     delivery: str | None = None
+    box: tuple[int, int, int, int] | None = None  # of an object, in the field that `name` names
 
     @property
     def outcome(self) -> Outcome | None:
@@ -47,16 +48,40 @@ def doubtful_first(results: Iterable[Result]) -> list[Result]:
     return sorted(results, key=rank)
 
 
-def census_of(results: Iterable[Result], classes: Sequence[Hashable]) -> "Census":
+def row_of(
+    contents: Contents,
+    mark: Mark,
+    answers: Mapping[Window, Prediction],
+    urgency: Callable[[Prediction | None], float],
+) -> Result:
+    answer = said_before(contents, mark) if mark.teaches else answers.get(contents.window_of(mark))
+    return Result(
+        contents.field_names[mark.image_id] if mark.is_object else contents.name_of(mark),
+        answer,
+        contents.label_of(mark),
+        contents.frames_of(mark),
+        mark,
+        urgency=urgency(answer),
+        case=contents.case_names[mark.image_id],
+        sampled=mark.held_back,
+        delivery=contents.images[mark.image_id].batch,
+        box=contents.pixel_box(mark) if mark.is_object else None,
+    )
+
+
+def census_of(
+    results: Iterable[Result], classes: Sequence[Hashable], fields: Iterable[str] = ()
+) -> "Census":
+    """`fields` names all that were searched, since an empty one has no row."""
     from core.counting.census import Census, Item
 
     taught = {str(label): label for label in classes}  # a saved classifier's may be numbers
     items = [
-        Item(r.prediction, label, r.sampled, r.case, folder_of(r.name), r.delivery)
+        Item(r.prediction, label, r.sampled, r.case, folder_of(r.name), r.delivery, r.box and r.name)
         for r in results
         for label in [r.person_label and taught.get(r.person_label, r.person_label)]
     ]
-    return Census(items, classes)
+    return Census(items, classes, fields)
 
 
 def said_before(contents: Contents, mark: Mark) -> Prediction | None:

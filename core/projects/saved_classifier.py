@@ -28,6 +28,7 @@ def project_for(path: Path, folder: Path, name: str, models: Collection[str]) ->
         window=saved.options.window,
         salt=new_id(),
         classifier=(stored := name_for(content, ".classifier")),
+        classifier_finds_objects=saved.locator is not None,
     )
     cautions, shortcut = saved.fitted.cautions, saved.fitted.check.shortcut
     ids = {label: new_id() for label in saved.fitted.classes}

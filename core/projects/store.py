@@ -6,11 +6,12 @@ import sqlite3
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from core.data.sample import Sample
+from core.data.cutting import cut
+from core.data.sample import Region, Sample
 from core.errors import InputError, StorageError, UnreadableError
 from core.projects import history
 from core.projects.contents import Contents
@@ -19,6 +20,7 @@ from core.projects.descriptors import DescriptorFile
 from core.projects.format_1 import migrate_folder
 from core.projects.history import Edit, History, Texts
 from core.projects.pictures import DAMAGED, PictureFolder
+from core.projects.recovery import recovered
 from core.projects.records import (
     FORMAT_VERSION,
     Category,
@@ -65,6 +67,7 @@ class Project:
             raise StorageError("That project no longer exists.")
         self.folder, self.pictures = folder, PictureFolder(folder / PICTURES)
         self.awaited: Counter[str] = Counter()  # classes, by id, that imports are on their way to
+        self.found: dict[str, list[Mark]] = {}  # objects, by image; they are not stored as records
         self._database = Database(folder / DATABASE)
         self._history, self._seen_version = History(self._database), -1
         with ExitStack() as on_failure:
@@ -130,6 +133,16 @@ class Project:
     def redo(self, number: int | None = None) -> None:
         self._travel(True, number)
 
+    def show_found(self, image_id: str, marks: list[Mark]) -> None:
+        with self._database.lock:
+            self.found = self.found | {image_id: marks}
+            self.contents = Contents.of(self._kept, self.found)
+
+    def field(self, contents: Contents, image_id: str) -> Sample:
+        """All of an image, whatever the project's region."""
+        whole = Mark(id=image_id, order=0, image_id=image_id, role="query")
+        return replace(self.sample(contents, whole), region=Region())
+
     def sample(self, contents: Contents, mark: Mark, with_case: bool = False) -> Sample:
         image, content_id = contents.images[mark.image_id], contents.picture_of(mark)
         frames, count = contents.frames_of(mark), len(contents.slices_of(mark))
@@ -137,7 +150,7 @@ class Project:
         def slices() -> Iterator[Sample]:
             return (self.sample(contents, mark.but(slice=index)) for index in range(count))
 
-        return Sample(
+        whole = Sample(
             content_id,
             (image.height, image.width),
             partial(self.pictures.frames, content_id, frames, image.name),
@@ -149,6 +162,10 @@ class Project:
             slices if count else None,
             image.volumes if count else 1,
         )
+        if not mark.is_object:
+            return whole
+        own = cut(whole, mark.box)
+        return replace(own, region=own.region.over(contents.settings.region))
 
     def damage(self) -> list[UnreadableError]:
         """Damaged records, and the images whose pictures have been found damaged so far."""
@@ -223,7 +240,8 @@ class Project:
                 self._records[key] = record
             elif text is not None:
                 self._damaged[key] = text
-        self.contents = Contents.of(self._records, self._damaged)
+        self._kept = recovered(self._records, self._damaged)
+        self.contents = Contents.of(self._kept, self.found)
         self.undoable, self.redoable = self._history.next(False), self._history.next(True)
 
     @contextmanager

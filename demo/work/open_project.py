@@ -45,6 +45,7 @@ class OpenProject:
         self.results = ProjectResults(
             project, options.models, device=options.device, words=options.words
         )
+        self.results.changed = self.changed
         self.notices: list[Notice] = []
         self.deliveries: list[Delivery] = []
         self.readings: dict[str, Reading] = {}  # of the latest examples and tests, by role
@@ -159,7 +160,7 @@ class OpenProject:
             self.failure = None
         if self._catching_up:
             job, earlier, _ = self._catching_up
-            if earlier is not contents and earlier.basis != contents.basis:
+            if earlier is not contents and _bases(earlier) != _bases(contents):
                 job.cancel()
             if earlier.settings.model == contents.settings.model:
                 return
@@ -175,3 +176,7 @@ class OpenProject:
         if (fit := self.results.last_fit) and fit.examples:
             head = fit.classifier.learner(fit.classifier.fitted.parts).head
             self.meaningless = head.meaningless(fit.classifier.examples.support.names)
+
+
+def _bases(contents: Contents) -> tuple[object, ...]:
+    return contents.basis, contents.finding_basis
