@@ -18,6 +18,7 @@ SUITES = (
     "scale",
     "formats",
     "volumes",
+    "fields",
     "residual",
     "streams",
 )

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from core.data.sample import Region, Sample
     from core.estimator import FewShotClassifier, load_classifier, open_project
     from core.explain.explanation import Explanation
+    from core.finding.finder import Found, ObjectFinder
     from core.prediction import Prediction
     from core.surveying.survey import Survey
 
@@ -23,6 +24,8 @@ os.environ |= {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
 _HOMES = {
     "Explanation": "explain.explanation",
     "FewShotClassifier": "estimator",
+    "Found": "finding.finder",
+    "ObjectFinder": "finding.finder",
     "Prediction": "prediction",
     "Region": "data.sample",
     "Sample": "data.sample",
@@ -39,6 +42,8 @@ __all__ = [
     "Explanation",
     "FewShotClassifier",
     "FewsightError",
+    "Found",
+    "ObjectFinder",
     "Prediction",
     "Region",
     "Sample",

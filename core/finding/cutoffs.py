@@ -1,0 +1,97 @@
+"""Which peaks are objects: judged from the peaks themselves, or from fields that were checked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from core.finding.boxes import centres, edge_distances, match
+from core.finding.detector import Cutoffs
+from core.finding.heat import Peaks
+from core.finding.kinds import Kind
+
+_ABOVE_CLUTTER, _ABOVE_NEGATIVES = 0.42, 0.3  # shares of the way from those to a typical object
+_HIGHEST = 0.86
+_HALF_IN_VIEW, _PLAINLY_CUT, _WHOLE = 0.25, 0.33, 0.45  # depths
+_HEIGHTS, _DEPTHS = np.arange(0.2, 1, 0.02), (0.0, 0.1, 0.2, 0.25, 0.3, 0.35, 0.45)
+_DOUBT = 20.0  # errors that a checked field must save, per squared move from the first guess
+
+
+@dataclass(frozen=True)
+class Tally:
+    """In checked fields, with each object found by a fit that had not seen it."""
+
+    objects: int = 0
+    missed: int = 0
+    false: int = 0
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(
+            self.objects + other.objects, self.missed + other.missed, self.false + other.false
+        )
+
+    @classmethod
+    def of(cls, points: np.ndarray, truth: np.ndarray) -> "Tally":
+        right = len(match(points, truth)[0])
+        return cls(len(truth), len(truth) - right, len(points) - right)
+
+
+def height_cutoff(heights: np.ndarray, marks: int, negatives: np.ndarray) -> float:
+    """Between a typical object, at 1, and the clutter that competes with the objects.
+
+    The clutter is as many of the next-highest peaks as there are objects. Among crowded cells
+    that is bare background, and around a rare kind it is the best lookalikes.
+    """
+    ranked = np.r_[np.sort(heights)[::-1], np.zeros(len(heights) + 2 * marks + 1)]
+    cutoff = _ABOVE_CLUTTER
+    for _ in range(50):
+        count = max(marks, int((ranked > cutoff).sum()))
+        clutter = ranked[count : 2 * count + 1].mean()
+        cutoff = clutter + _ABOVE_CLUTTER * (1 - clutter)
+    if len(negatives):
+        typical = np.median(negatives)
+        cutoff = max(cutoff, typical + _ABOVE_NEGATIVES * (1 - typical))
+    return float(min(cutoff, _HIGHEST))
+
+
+def depth_cutoff(kind: Kind) -> float:
+    """Objects count if half of them is in view, unless the marks show another habit."""
+
+    def depths(name: str) -> np.ndarray:
+        return np.concatenate(
+            [
+                edge_distances(centres(getattr(own, name)), own.field.extent) / own.diameter
+                for own in kind.fields
+            ]
+        )
+
+    shallowest, removed = depths("objects").min(), depths("negatives")
+    removed = removed[removed < min(shallowest, _WHOLE)]
+    if shallowest < _PLAINLY_CUT and not len(removed):
+        return 0.0
+    usual = 0 if shallowest < _PLAINLY_CUT else _HALF_IN_VIEW
+    return float(max(usual, np.median(removed))) if len(removed) > 1 else usual
+
+
+def calibrated(guess: Cutoffs, checked: Sequence[tuple[Peaks, np.ndarray]]) -> Cutoffs:
+    """The cutoffs with the fewest errors on held-out peaks, each field's beside its true boxes.
+
+    An error that the others don't cancel counts more, since it is an error in the count too.
+    """
+    hits = []
+    for peaks, truth in checked:
+        hit = np.zeros(len(peaks.heights), bool)
+        hit[match(peaks.points, truth, peaks.heights)[0]] = True
+        hits.append(hit)
+
+    def cost(cutoffs: Cutoffs) -> float:
+        total = _DOUBT * ((cutoffs.height - guess.height) ** 2 + (cutoffs.depth - guess.depth) ** 2)
+        for (peaks, truth), hit in zip(checked, hits, strict=True):
+            passed = cutoffs.passed(peaks)
+            missed, false = len(truth) - (passed & hit).sum(), (passed & ~hit).sum()
+            total += missed + false + abs(missed - false) / 2
+        return float(total)
+
+    depths = _DEPTHS if guess.depth else (0.0,)
+    options = [Cutoffs(height, depth) for height in _HEIGHTS.tolist() for depth in depths]
+    return min([guess, *options], key=cost)

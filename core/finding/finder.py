@@ -1,0 +1,170 @@
+"""The public finder: a locator says where the objects are, and a classifier what they are."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from copy import copy
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from core.arguments import image_list, ordered_classes
+from core.classifier import Classifier
+from core.devices import choose_device
+from core.encoders.cache import DescriptorStore
+from core.encoders.pipeline import Source
+from core.errors import InputError
+from core.finding.boxes import Box, as_boxes, centres, match, overlaps
+from core.finding.cutoffs import Tally
+from core.finding.features import TileEncoder
+from core.finding.field import Field
+from core.finding.kinds import MarkedField, zooms_of
+from core.finding.locator import Locator
+from core.finding.marks import Mark, marked_fields
+from core.prediction import Prediction
+
+_UNMOVED = 0.7  # the overlap above which a box is the one found before
+_SAME_MARK = 0.2  # and a marked one, rather than a small object that lies on it
+
+
+@dataclass(frozen=True)
+class Found:
+    box: Box  # in the file's pixels
+    prediction: Prediction
+    score: float  # how like an object it is: about 1 for a typical one
+    marked: bool = False  # by a person, whose box and label these are
+
+    @property
+    def label(self) -> Hashable:
+        return self.prediction.label
+
+    @property
+    def confidence(self) -> float:
+        return self.prediction.confidence
+
+    @property
+    def outcome(self) -> str:
+        return self.prediction.outcome
+
+
+@dataclass(frozen=True)
+class FindingCheck:
+    """How well objects are found. Without a checked field the figures are None."""
+
+    objects: int | None = None
+    missed: int | None = None
+    false: int | None = None
+
+    def __str__(self) -> str:
+        if self.objects is None:
+            return "It can't yet tell how well it finds. Check one field: mark every object in it."
+        return (
+            f"Of {self.objects} objects in the checked fields it missed {self.missed}, "
+            f"and it found {self.false} that were not there."
+        )
+
+
+class ObjectFinder:
+    """Finds and classifies the objects in microscope fields, from boxes round a few of them.
+
+    `model`, `device` and any further options are the classifier's. `tile_store` keeps the features
+    that objects are located by, in place of a cache in memory.
+    """
+
+    def __init__(
+        self,
+        model: str | Path = "default",
+        device: str = "auto",
+        *,
+        tile_store: DescriptorStore | None = None,
+        **options: Any,
+    ) -> None:
+        self._unfitted, self._tile_store = Classifier(model, device, **options), tile_store
+        self._locator: Locator | None = None
+        self._taught: dict[str, tuple[MarkedField, float]] = {}
+        self.classes: tuple[Hashable, ...] = ()
+        self.classifier: Classifier | None = None  # there is none for a single class
+
+    @property
+    def locator(self) -> Locator:
+        if self._locator is None:
+            raise InputError("The finder has no marks yet. Call fit(images, marks) first.")
+        return self._locator
+
+    @property
+    def tile_encoder(self) -> TileEncoder:
+        return TileEncoder(choose_device(str(self._unfitted.device)), self._tile_store)
+
+    def fit(
+        self,
+        images: Iterable[Source],
+        marks: Iterable[Iterable[Mark]],
+        *,
+        checked: Iterable[int] = (),
+    ) -> Self:
+        """`marks` has, per image, a list of (box, label); a label of None is a false object.
+
+        `checked` has the indices of the images in which every object is marked.
+        """
+        fields = marked_fields(image_list(images), marks, checked, self._unfitted.read_options)
+        locator = Locator.fit(fields, self.tile_encoder)
+        examples = [
+            (marked.field.window(box), label)
+            for marked in fields
+            for box, label in zip(marked.boxes, marked.labels, strict=True)
+            if label is not None
+        ]
+        windows, labels = zip(*examples, strict=True)
+        classes = tuple(ordered_classes(labels))
+        self.classifier = copy(self._unfitted).fit(windows, labels) if len(classes) > 1 else None
+        self._locator, self.classes = locator, classes
+        self._taught = {m.field.key: (m, z) for m, z in zip(fields, zooms_of(fields), strict=True)}
+        return self
+
+    def find(self, image: Source, previous: Sequence[Found] = ()) -> list[Found]:
+        """Any marks of this field, and then the other objects, the most object-like first.
+
+        `previous` is what was found in it before a correction. Objects that have hardly moved keep
+        those boxes, so they stay still on a screen and are not encoded again.
+        """
+        locator, field = self.locator, Field.read(image, self._unfitted.read_options)
+        marked, zoom = self._taught.get(field.key, (MarkedField(field, as_boxes([]), ()), None))
+        given = [
+            Found(tuple(box), self._certain(label, is_example=True), 1.0, marked=True)
+            for box, label in zip(marked.boxes.tolist(), marked.labels, strict=True)
+            if label is not None
+        ]
+        if marked.checked:
+            return given
+        located = locator.locate(field, self.tile_encoder, zoom)
+        boxes = _steadied(located.boxes.round(1), as_boxes([one.box for one in previous]))
+        new = np.delete(np.arange(len(boxes)), _spoken_for(boxes, marked))
+        windows: list[Box] = [tuple(box) for box in boxes[new].tolist()]
+        if self.classifier and windows:
+            predictions = self.classifier.classify(map(field.window, windows))
+        else:
+            predictions = [self._certain(self.classes[0], is_example=False) for _ in windows]
+        return [*given, *map(Found, windows, predictions, located.scores[new].tolist())]
+
+    def self_check(self) -> FindingCheck:
+        """The missed and false objects in the checked fields, each held out in turn."""
+        tally: Tally | None = self.locator.tally
+        return FindingCheck(tally.objects, tally.missed, tally.false) if tally else FindingCheck()
+
+    def _certain(self, label: Hashable, is_example: bool) -> Prediction:
+        shares = {own: float(own == label) for own in self.classes}
+        return Prediction(label, 1.0, shares, (), False, False, is_example)
+
+
+def _steadied(boxes: np.ndarray, previous: np.ndarray) -> np.ndarray:
+    if not len(previous):
+        return boxes
+    nearest = previous[KDTree(centres(previous)).query(centres(boxes))[1]]
+    return np.where(overlaps(boxes, nearest)[:, None] > _UNMOVED, nearest, boxes)
+
+
+def _spoken_for(boxes: np.ndarray, marked: MarkedField) -> np.ndarray:
+    """The boxes that a person has marked already, as an object or as none."""
+    rows, columns = match(centres(boxes), marked.boxes)
+    return rows[overlaps(boxes[rows], marked.boxes[columns]) > _SAME_MARK]

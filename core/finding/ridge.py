@@ -1,0 +1,66 @@
+"""Weighted ridge regression, solved for each fold held out as cheaply as for the whole."""
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+
+_INTERCEPT = 10  # so large a constant feature that the penalty hardly touches it
+
+
+class FoldedRidge:
+    """The rows stay the same while the targets change, so their products are computed once."""
+
+    def __init__(
+        self, rows: np.ndarray, weights: np.ndarray, folds: np.ndarray, penalty: float
+    ) -> None:
+        """`penalty` is relative to a feature's mean variance. Rows of no weight are left out."""
+        some = rows[np.flatnonzero(weights)[:: 1 + len(rows) // 2000]]
+        self._centre, self._spread = some.mean(0), np.sqrt(some.var(0).mean()) + np.float32(1e-6)
+        self._members = [np.flatnonzero((folds == k) & (weights > 0)) for k in np.unique(folds)]
+        self.folds = np.unique(folds, return_inverse=True)[1]
+        self._roots = [np.sqrt(weights[own, None], dtype=np.float32) for own in self._members]
+        self._parts = []
+        for own, root in zip(self._members, self._roots, strict=True):
+            part = np.empty((len(own), rows.shape[1] + 1), np.float32)
+            np.subtract(rows[own], self._centre, out=part[:, :-1])
+            part[:, -1] = _INTERCEPT * self._spread
+            part *= root / self._spread
+            self._parts.append(part)
+        grams = [part.T @ part for part in self._parts]
+        whole = np.sum(grams, 0)
+        whole[np.diag_indices_from(whole)] += penalty * weights.sum()
+        held_out = [whole - gram for gram in grams] if len(grams) > 1 else []
+        self._factors = [
+            cho_factor(gram.T, overwrite_a=True, check_finite=False) for gram in (*held_out, whole)
+        ]
+
+    def solve(self, targets: np.ndarray) -> list[np.ndarray]:
+        """Coefficients without each fold in turn, then with all. A single fold is never held out.
+
+        Each is (features + 1, outputs), for `predicted`.
+        """
+        moments = [
+            part.T @ (targets[own] * root)
+            for part, own, root in zip(self._parts, self._members, self._roots, strict=True)
+        ]
+        whole = np.sum(moments, 0)
+        held_out = [whole - moment for moment in moments] if len(moments) > 1 else []
+        solutions = []
+        for factor, moment in zip(self._factors, (*held_out, whole), strict=True):
+            solution = cho_solve(factor, moment, check_finite=False)
+            slopes = solution[:-1] / self._spread
+            solutions.append(np.vstack([slopes, _INTERCEPT * solution[-1] - self._centre @ slopes]))
+        return solutions
+
+
+def predicted(rows: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+    return rows @ coefficients[:-1] + coefficients[-1]
+
+
+def fit_few(rows: np.ndarray, targets: np.ndarray, penalty: float) -> np.ndarray:
+    """Coefficients for `predicted`, in the dual form, which suits fewer rows than features."""
+    centre, mean = rows.mean(0), targets.mean(0)
+    rows = rows - centre
+    kernel = rows @ rows.T
+    kernel[np.diag_indices_from(kernel)] += penalty * np.trace(kernel) / rows.shape[1] + 1e-3
+    slopes = rows.T @ cho_solve(cho_factor(kernel), targets - mean)
+    return np.vstack([slopes, mean - centre @ slopes]).astype(np.float32)
