@@ -21,6 +21,7 @@ SUITES = (
     "scale",
     "formats",
     "volumes",
+    "fields",
     "residual",
     "streams",
 )

@@ -31,7 +31,6 @@ from core.encoders.imagenet_names import short_name
 from core.encoders.pipeline import Described, Source
 from core.errors import InputError, ModelError, UnreadableError, raising
 from core.explain.explanation import Explanation, Heatmaps, heatmaps, with_foreground
-from core.finding.locator import Locator
 from core.fitted import Fitted, originals
 from core.fitting import fit_examples, with_shortcut
 from core.identity.cases import case_names, first_spellings
@@ -234,11 +233,13 @@ class Classifier(Configured):
         assert distance is not None
         return distance
 
-    def save(self, path: PathLike, locator: Locator | None = None) -> None:
+    def save(self, path: PathLike) -> None:
         """One file, with no pixels, file names or patients, for `load_classifier`."""
+        write_classifier(Path(path), self.saved())
+
+    def saved(self) -> SavedClassifier:
         head, region = self.head or self.encoder.head, self.region or Region()
-        saved = SavedClassifier(str(self.model), head, region, self.fitted, self.read_options, locator)
-        write_classifier(Path(path), saved)
+        return SavedClassifier(str(self.model), head, region, self.fitted, self.read_options)
 
     @classmethod
     def load(cls, path: PathLike, model: str | Path | None = None, **options: Any) -> Self:

@@ -4,7 +4,7 @@ import hashlib
 import json
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -19,8 +19,6 @@ from core.data.file_kinds import CLASSIFIER
 from core.data.sample import Region
 from core.data.tensor_file import DAMAGE, read_tensors, write_tensors
 from core.errors import InputError, StorageError
-from core.finding.locator import Locator
-from core.finding.packing import packed, unpacked
 from core.fitted import Fitted
 from core.identity.cases import Identities
 from core.identity.copies import SIGNATURE_VERSION
@@ -30,6 +28,9 @@ from core.stages.learner import Scorer
 from core.stages.orientation import Orientation
 from core.stages.parts import Parts
 from core.stages.scaling import Scaling
+
+if TYPE_CHECKING:  # it brings much of SciPy, which whole images can do without
+    from core.finding.locator import Locator
 
 FORMAT_VERSION = 2  # a file without a locator is written as version 1, which it is
 
@@ -41,7 +42,7 @@ class SavedClassifier:
     region: Region
     fitted: Fitted
     options: ReadOptions
-    locator: Locator | None = None  # for one that finds objects in fields
+    locator: "Locator | None" = None  # for one that finds objects in fields
 
 
 def write_classifier(path: Path, saved: SavedClassifier) -> None:
@@ -91,8 +92,10 @@ def write_classifier(path: Path, saved: SavedClassifier) -> None:
             own = vars(scaling) | {"weights": head.weights, "bias": head.bias}
             tensors |= {f"{name}.{key}": tensor for key, tensor in own.items()}
     if saved.locator:
-        header["locator"], own = packed(saved.locator)
-        tensors |= own
+        from core.finding.packing import packed
+
+        header["locator"], coefficients = packed(saved.locator)
+        tensors |= coefficients
     tensors["header_sha256"] = _checksum(header)
     copies = {key: torch.as_tensor(value).contiguous().clone() for key, value in tensors.items()}
     write_tensors(path, CLASSIFIER, header, copies)
@@ -111,8 +114,12 @@ def read_classifier(path: Path, name: str | None = None) -> SavedClassifier:
             raise ValueError("its header's checksum is wrong")
         fitted, options = _fitted(header, tensors), ReadOptions(header["pages"], header["window"])
         saved = SavedClassifier(
-            str(header["model"]), header["head"], Region(**header["region"]), fitted, options, unpacked(header["locator"], tensors) if "locator" in header else None
+            str(header["model"]), header["head"], Region(**header["region"]), fitted, options
         )
+        if "locator" in header:
+            from core.finding.packing import unpacked
+
+            saved = replace(saved, locator=unpacked(header["locator"], tensors))
     except DAMAGE as error:
         raise StorageError(f"{name} is damaged, or is not a saved Fewsight classifier.") from error
     beside = path.with_name(Path(saved.model).name or "_")

@@ -2,19 +2,63 @@
 
 import io
 import json
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw
 
+from core.collections.kinds import IMAGE_SUFFIX
+from core.data.cutting import full_pixels
+from core.data.names import file_name
+from core.data.sample import Sample
+from core.projects.contents import Contents
 from core.projects.rows import Result
+from core.projects.store import Project
 from demo.page.parts import GREY
 
 _LEGEND_LINE = 22
 
 
-def geojson(rows: Sequence[Result], colours: Mapping[str, str]) -> bytes:
+@dataclass(frozen=True)
+class FoundField:
+    name: str
+    sample: Sample
+    rows: list[Result]
+
+
+def fields_of(project: Project, contents: Contents, rows: Iterable[Result]) -> list[FoundField]:
+    """Without those that are damaged."""
+    own, damaged = defaultdict(list), project.pictures.damaged
+    for row in rows:
+        own[row.name].append(row)
+    return [
+        FoundField(name, project.field(contents, id), own[name])
+        for id, name in contents.field_names.items()
+        if damaged.isdisjoint(contents.images[id].files)
+    ]
+
+
+def field_files(
+    fields: Iterable[FoundField], colours: Mapping[str, str], kinds: Collection[str]
+) -> Iterator[tuple[str, str, bytes]]:
+    """Each field's file of each kind, "jpg" or "geojson": the kind, its name and its content."""
+    taken = Counter[str]()
+    for field in fields:
+        path = PurePosixPath(field.name)
+        stem = file_name(f"{path.parent.name} {IMAGE_SUFFIX.sub('', path.name)}")
+        taken[stem.casefold()] += 1
+        stem += f" ({taken[stem.casefold()]})" * (taken[stem.casefold()] > 1)
+        if "geojson" in kinds:
+            yield "geojson", f"{stem}.geojson", _geojson(field.rows, colours)
+        if "jpg" in kinds:
+            picture = _overlay(full_pixels(field.sample), field.rows, colours)
+            yield "jpg", f"{stem} outlined.jpg", picture
+
+
+def _geojson(rows: Sequence[Result], colours: Mapping[str, str]) -> bytes:
     features = []
     for row in rows:
         assert row.box is not None
@@ -31,7 +75,7 @@ def geojson(rows: Sequence[Result], colours: Mapping[str, str]) -> bytes:
     return json.dumps({"type": "FeatureCollection", "features": features}).encode()
 
 
-def overlay(pixels: np.ndarray, rows: Sequence[Result], colours: Mapping[str, str]) -> bytes:
+def _overlay(pixels: np.ndarray, rows: Sequence[Result], colours: Mapping[str, str]) -> bytes:
     """A JPEG at full size. A legend stands below it, so that coordinates stay as they are."""
     image = Image.fromarray(pixels)
     unit = max(1, round(max(image.size) / 700))

@@ -32,7 +32,12 @@ def write_results(
     with_base: bool = False,
     with_boxes: bool = False,
 ) -> None:
-    header = [*_COLUMNS, *["label_with_base"] * with_base, *_SIDES * with_boxes, *(f"p({label})" for label in classes)]
+    header = [
+        *_COLUMNS,
+        *["label_with_base"] * with_base,
+        *_SIDES * with_boxes,
+        *(f"p({label})" for label in classes),
+    ]
     _write(itertools.chain([header], (_row(result, classes, with_base) for result in results)), out)
 
 
@@ -40,7 +45,12 @@ def write_counts(results: Sequence[Result], census: Census, out: Path | TextIO) 
     """A row for each outcome: in all, then in each case, folder and field."""
     rows = [list(_COUNT_COLUMNS)]
     whole: dict[Hashable, Tally] = {"": census.total}
-    groups = {"all": whole, "case": census.by_case, "folder": census.by_folder, "field": census.by_field}
+    groups = {
+        "all": whole,
+        "case": census.by_case,
+        "folder": census.by_folder,
+        "field": census.by_field,
+    }
     for by, tallies in groups.items():
         for name, tally in tallies.items():
             before = [by, str(name or ""), str(tally.size)]

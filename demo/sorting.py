@@ -124,13 +124,15 @@ def _alternatives(path: PurePosixPath) -> Iterator[PurePosixPath]:
 
 def _renamed(contents: Contents, mark: Mark) -> str:
     image = contents.images[mark.image_id]
+    if mark.is_object:
+        return "{} at {} {}.png".format(IMAGE_SUFFIX.sub("", image.name), *contents.pixel_box(mark))
     ending = ".tif" if image.frames > 1 else PurePosixPath(image.files[-1]).suffix
     return IMAGE_SUFFIX.sub("", image.name) + ending
 
 
 def _stored(project: Project, contents: Contents, mark: Mark) -> bytes:
     image, sample = contents.images[mark.image_id], project.sample(contents, mark)
-    if image.full:
+    if image.full and not mark.is_object:
         return project.pictures.checked(image.full, image.name).read_bytes()
     if image.frames == 1:
         return png_of(sample.frames)

@@ -10,6 +10,7 @@ from core.prediction import UNSURE_BELOW, Reason
 if TYPE_CHECKING:
     from core.assess.self_check import SelfCheck
     from core.counting.census import Census
+    from core.finding.locator import Locator
     from core.fitted import Fitted
     from core.surveying.rare import RareCalls
     from core.surveying.survey import Survey
@@ -77,8 +78,18 @@ def odd_case(count: int) -> str:
     )
 
 
+def finding_words(locator: Locator | None) -> str:
+    if not (tally := locator and locator.tally):
+        return "It can't yet tell how well it finds: that needs one field to be checked."
+    return (
+        f"Of {counted(tally.objects, 'object')} in the checked fields, each held out in turn, it "
+        f"missed {tally.missed}, and it found {tally.false} that were not there. "
+        "The counts' intervals don't allow for that."
+    )
+
+
 def counts_words(census: Census) -> str:
-    sample = counted(len(census.sample))
+    sample = counted(len(census.sample), "object" if census.fields else "image")
     if not census.unlabelled:
         return "Every image is labelled or is an example, so the shares are exact."
     if census.total.checked:

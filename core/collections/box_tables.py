@@ -74,7 +74,9 @@ def read_boxes(path: Path, name: str) -> BoxTable | None:
     return BoxTable(name, dict(boxes)) if boxes else None
 
 
-def fitting(boxes: Sequence[tuple[Box, str]], name: str, size: tuple[int, int]) -> list[tuple[Box, str]]:
+def fitting(
+    boxes: Sequence[tuple[Box, str]], name: str, size: tuple[int, int]
+) -> list[tuple[Box, str]]:
     """Cut to the image. Boxes beyond it were drawn on another size of it."""
     height, width = size
     if outside := [b for b, _ in boxes if b[0] + b[2] > 2 * width or b[1] + b[3] > 2 * height]:

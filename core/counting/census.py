@@ -59,7 +59,9 @@ class Tally:
 class Census:
     """Nothing is worked out until it is asked for. The images' order changes no figure."""
 
-    def __init__(self, items: Sequence[Item], classes: Iterable[Hashable], fields: Iterable[str] = ()) -> None:
+    def __init__(
+        self, items: Sequence[Item], classes: Iterable[Hashable], fields: Iterable[str] = ()
+    ) -> None:
         self.items, self._taught, self.fields = items, tuple(classes), tuple(fields)
         given = {item.label for item in items} - {None, *self._taught}
         self.classes = (*self._taught, *sorted(given, key=str))
@@ -80,7 +82,9 @@ class Census:
 
     @cached_property
     def by_field(self) -> dict[Hashable, Tally]:
-        return self._tallies([item.field for item in self.items], self.fields) if self.fields else {}
+        return (
+            self._tallies([item.field for item in self.items], self.fields) if self.fields else {}
+        )
 
     @cached_property
     def sample(self) -> list[int]:
@@ -91,6 +95,11 @@ class Census:
     @cached_property
     def checks_lacking(self) -> int:
         return max(self._too_few, len(self._unsampled))
+
+    @property
+    def has_one_kind(self) -> bool:
+        """Of object, so that whatever was found is of it."""
+        return bool(self.fields) and len(self.classes) == 1
 
     @property
     def unlabelled(self) -> int:
@@ -117,6 +126,8 @@ class Census:
         for index, item in enumerate(self.items):
             if item.label is not None:
                 known[index] = columns[item.label]
+            elif self.has_one_kind:
+                known[index] = 0
             elif (answer := item.prediction) and answer.is_example and answer.neighbours:
                 known[index] = columns[answer.neighbours[0].label]
         return known
@@ -139,12 +150,9 @@ class Census:
     @cached_property
     def _plausible(self) -> tuple[np.ndarray, np.ndarray]:
         """As `plausible_labels` gives them, for every image."""
-        # Beside one class of image there is the rest; one class of object is all that was found.
-        width = max(1 if self.fields else 2, len(self.classes))
+        width = max(2, len(self.classes))  # beside one class there is always the rest
         means, draws = np.zeros((len(self.items), width)), np.zeros((len(self.items), 1), np.int16)
-        if width == 1:
-            means += 1
-        elif self._open:
+        if self._open:
             modelled, checked = list(self._modelled), set(self.sample)
             sample = {row: self._known[i] for row, i in enumerate(modelled) if i in checked}
             found = plausible_labels(self._evidence(width), sample)
@@ -169,7 +177,9 @@ class Census:
     def _deliveries(self, indices: list[int]) -> list[Hashable]:
         return [self.items[index].delivery for index in indices]
 
-    def _tallies(self, keys: Sequence[Hashable], even_empty: Iterable[str] = ()) -> dict[Hashable, Tally]:
+    def _tallies(
+        self, keys: Sequence[Hashable], even_empty: Iterable[str] = ()
+    ) -> dict[Hashable, Tally]:
         members = defaultdict[Hashable, list[int]](list, {key: [] for key in even_empty})
         for index, key in enumerate(keys):
             members[key].append(index)

@@ -82,7 +82,9 @@ def surveyed(contents: Contents, fit: Fit) -> dict[Window, Prediction]:
     if not (fit.batch and fit.batch.basis == basis):  # as it is after a label that is held back
         for mark, image, window in zip(marks, images, windows, strict=True):
             ids = contents.case_ids[image.id].union([image.id] * mark.is_object)
-            members.append(Member(replace(fit.judged[window], case_ids=ids), image.name, image.batch))
+            members.append(
+                Member(replace(fit.judged[window], case_ids=ids), image.name, image.batch)
+            )
         survey = survey_of(fitted, members)
         for window, answer in zip(windows, survey.predictions, strict=True):
             answers[window] = answers.get(window, answer).doubted(answer.reason)

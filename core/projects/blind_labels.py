@@ -6,15 +6,14 @@ from collections.abc import Collection, Generator, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from core.data.names import tidy
-from core.errors import InputError, UnreadableError
+from core.errors import UnreadableError
 from core.prediction import HELD_BACK, Origin, Prediction
 from core.progress import Step
-from core.projects.contents import Contents, next_order
+from core.projects.contents import Contents
 from core.projects.edits import as_class, class_for, kept_answer, teachable
 from core.projects.fit import Fit
-from core.projects.records import Category, Label, Mark, new_id
-from core.projects.store import Project, spare_classes
+from core.projects.records import Label, Mark
+from core.projects.store import Project
 
 if TYPE_CHECKING:
     from core.projects.results import ProjectResults
@@ -68,7 +67,7 @@ def could_teach(contents: Contents, marks: Iterable[Mark]) -> list[Mark]:
         for mark in marks
         if not mark.label
         and contents.can_teach(mark)
-        and not (tested and contents.case_names[mark.image_id] in tested)
+        and not (tested and contents.case_of(mark) in tested)
     ]
 
 
@@ -106,22 +105,26 @@ def suggestions(
 
 def sample_to_test(contents: Contents, fit: Fit) -> list[Mark]:
     """At random, apart from the examples' cases. Leaving out the checked would flatter it."""
-    taught = {contents.case_names[mark.image_id] for mark in contents.examples} - {None}
+    taught = {contents.case_of(mark) for mark in contents.examples} - {None}
     free = [
         mark
         for mark in contents.asked
         if (answer := fit.answers.get(contents.window_of(mark)))
-        and not (mark.is_test or answer.is_example or contents.case_names[mark.image_id] in taught)
+        and not (mark.is_test or answer.is_example or contents.case_of(mark) in taught)
     ]
     return _shuffled(free)[:TEST_SIZE]
 
 
 def _for_testing(contents: Contents) -> set[str | None]:
     """The tests' cases; or, until there are tests, the last quarter that no example is from."""
-    if not (contents.settings.patient_pattern or any(i.case_ids for i in contents.images.values())):
+    if not (
+        contents.finds_objects
+        or contents.settings.patient_pattern
+        or any(i.case_ids for i in contents.images.values())
+    ):
         return set()
     every, taught, tested = (
-        {contents.case_names[mark.image_id] for mark in marks} - {None}
+        {contents.case_of(mark) for mark in marks} - {None}
         for marks in (contents.queries, contents.examples, contents.tests)
     )
     last = len(every) >= _FEWEST_CASES_TO_SPARE and 4 * len(every - taught) <= len(every) + 3

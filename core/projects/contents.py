@@ -1,17 +1,15 @@
 """A project at one moment. It never changes, so any thread can read it without a lock."""
 
 import hashlib
-import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
 
 from core.data.cutting import in_pixels
 from core.data.names import name_key
 from core.data.sample import Region
-from core.errors import InputError, UnreadableError
+from core.errors import InputError
 from core.identity.case_ids import case_ids, id_in_name, salted
 from core.identity.cases import case_names, join
 from core.projects.objects import Found, with_found
@@ -104,7 +102,12 @@ class Contents(Recovered):
     def finding_basis(self) -> str:
         """A hash of all that the objects found depend on."""
         marks = [
-            (self.picture_of(m), m.box, m.rejected, m.made_by == "person" and m.label and m.label.class_id)
+            (
+                self.picture_of(m),
+                m.box,
+                m.rejected,
+                m.made_by == "person" and m.label and m.label.class_id,
+            )
             for m in (self.locating_marks if self.finds_objects else ())
         ]
         return hashlib.sha256(repr((marks, self.settings.classifier)).encode()).hexdigest()[:32]
@@ -153,6 +156,10 @@ class Contents(Recovered):
 
     def label_of(self, mark: Mark) -> str | None:
         return self.classes[mark.label.class_id].name if mark.label else None
+
+    def case_of(self, mark: Mark) -> str | None:
+        """None if no other mark shares it. The objects of a field always do."""
+        return self.case_names[mark.image_id] or (mark.image_id if mark.is_object else None)
 
     def size_of(self, mark: Mark) -> tuple[int, int]:
         """(height, width) of its whole image."""
@@ -229,5 +236,3 @@ def pseudonym_of(salted_ids: frozenset[str]) -> str:
 
 def next_order(records: Mapping[str, Listed]) -> int:
     return 1 + max((record.order for record in records.values()), default=0)
-
-

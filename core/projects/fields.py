@@ -96,7 +96,9 @@ class FieldSearch:
         before = self._project.found.get(field.image_id, ())
         for new, old in np.argwhere(overlaps(marks, before) > _UNMOVED):
             marks[new] = before[old]
-        return np.array([*dict.fromkeys(in_pixels(mark.box, size) for mark in marks)]).reshape(-1, 4)
+        return np.array([*dict.fromkeys(in_pixels(mark.box, size) for mark in marks)]).reshape(
+            -1, 4
+        )
 
     def _marked(self, contents: Contents) -> dict[str, MarkedField]:
         from core.finding.field import Field
@@ -111,7 +113,9 @@ class FieldSearch:
                 continue
             objects = [mark for mark in own if mark.is_object]
             boxes = np.array([contents.pixel_box(mark) for mark in objects], float).reshape(-1, 4)
-            labels = (_class_of(m, _size(box), usual) for m, box in zip(objects, boxes, strict=True))
+            labels = (
+                _class_of(m, _size(box), usual) for m, box in zip(objects, boxes, strict=True)
+            )
             field = Field(self._project.field(contents, image_id))
             fields[image_id] = MarkedField(field, boxes, tuple(labels), any(m.checked for m in own))
         return fields

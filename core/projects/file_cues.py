@@ -22,7 +22,7 @@ _SIZES: dict[str, Callable[[Image], int | None]] = {
 
 def file_cues(contents: Contents, examples: Sequence[Mark]) -> list[str]:
     by_class = defaultdict[str, dict[str, Image]](dict)
-    for mark in examples:
+    for mark in (mark for mark in examples if not mark.is_object):
         by_class[str(contents.label_of(mark))][mark.image_id] = contents.images[mark.image_id]
     classes = {name: list(own.values()) for name, own in by_class.items() if len(own) >= _FEWEST}
     found = defaultdict[str, dict[str, None]](dict)

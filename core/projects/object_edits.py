@@ -40,7 +40,7 @@ def add_object_at(project: Project, field_id: str, x: float, y: float, class_id:
         raise InputError("Drag a box round the first of a class, so that it knows their size.")
     boxes = np.array([contents.pixel_box(mark) for mark in own])
     half = np.median(boxes[:, 2:] - boxes[:, :2], 0) / 2 / contents.size_of(field)[::-1]
-    left, top, right, bottom = np.r_[(x, y) - half, (x, y) + half].clip(0, 1).tolist()
+    left, top, right, bottom = (np.r_[x, y, x, y] + np.r_[-half, half]).clip(0, 1).tolist()
     add_object(project, field_id, (left, top, right, bottom), class_id)
 
 

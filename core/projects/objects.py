@@ -16,7 +16,7 @@ def with_found(
     stored: Iterable[Mark], found: Found, images: Mapping[str, Image]
 ) -> dict[str, Mark]:
     """By field, and within it from the top, so that labelling an object never moves it."""
-    marks, objects, checked = list(stored), defaultdict(list), set()
+    marks, objects, checked = list(stored), defaultdict[str, list[Mark]](list), set[str]()
     for mark in marks:
         objects[mark.image_id] += [mark] * mark.is_object
         checked |= {mark.image_id} if mark.checked else set()

@@ -5,7 +5,7 @@ import shutil
 import tempfile
 import weakref
 import zipfile
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from core.errors import FewsightError, StorageError, UnreadableError
 from core.progress import Step, finish
 from core.projects import format_1
 from core.projects.contents import Contents
-from core.projects.records import FORMAT_VERSION, Category, Image, Mark
+from core.projects.records import FORMAT_VERSION, Category, Image, Listed, Mark
 from core.projects.store import Project, delete_folder
 
 _INDEX, _DESCRIPTORS = "descriptors.json", "descriptors.bin"
@@ -37,7 +37,8 @@ def save_project(project: Project, path: Path) -> Generator[Step, None, None]:
         "settings": contents.settings.model_dump(),
         "fingerprints": project.descriptors.fingerprints(),
     }
-    for name, records in zip(_LISTS, (contents.classes, contents.images, contents.stored_marks), strict=True):
+    kept: list[Mapping[str, Listed]] = [contents.classes, contents.images, contents.stored_marks]
+    for name, records in zip(_LISTS, kept, strict=True):
         manifest[name] = [record.model_dump() for record in records.values()]
     files, lengths = _files(contents), {}
     with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:

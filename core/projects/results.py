@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable, Collection, Generator, Iterator
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,17 +11,16 @@ from core.assess.self_check import SelfCheck
 from core.errors import InputError, ModelError, UnreadableError
 from core.prediction import Prediction
 from core.progress import Step, finish
+from core.projects.answers import Waves, answer_all, surveyed
 from core.projects.contents import Contents, Window
 from core.projects.fields import FieldSearch
-from core.projects.answers import Waves, answer_all, surveyed
-from core.projects.fit import Batch, Fit, take_cautions
+from core.projects.fit import Fit, take_cautions
 from core.projects.records import Mark
 from core.projects.rows import Result, row_of
 from core.projects.store import Project
 
 if TYPE_CHECKING:  # torch is slow to import, and a project opens without it
     from core.classifier import Classifier
-
 
 
 class ProjectResults:

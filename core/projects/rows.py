@@ -77,7 +77,9 @@ def census_of(
 
     taught = {str(label): label for label in classes}  # a saved classifier's may be numbers
     items = [
-        Item(r.prediction, label, r.sampled, r.case, folder_of(r.name), r.delivery, r.box and r.name)
+        Item(
+            r.prediction, label, r.sampled, r.case, folder_of(r.name), r.delivery, r.box and r.name
+        )
         for r in results
         for label in [r.person_label and taught.get(r.person_label, r.person_label)]
     ]

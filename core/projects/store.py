@@ -20,7 +20,6 @@ from core.projects.descriptors import DescriptorFile
 from core.projects.format_1 import migrate_folder
 from core.projects.history import Edit, History, Texts
 from core.projects.pictures import DAMAGED, PictureFolder
-from core.projects.recovery import recovered
 from core.projects.records import (
     FORMAT_VERSION,
     Category,
@@ -30,6 +29,7 @@ from core.projects.records import (
     new_id,
     parse,
 )
+from core.projects.recovery import recovered
 
 DATABASE, PICTURES = "project.sqlite", "pixels"
 FIRST_CLASSES = ("Class A", "Class B")

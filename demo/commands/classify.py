@@ -32,6 +32,7 @@ from demo.commands.options import (
     Window,
     Words,
 )
+from demo.commands.targets import check_targets
 from demo.commands.terminal import Advance, console, progress_bars, report_note
 
 if TYPE_CHECKING:
@@ -109,7 +110,7 @@ def classify(
     cautions |= {"accept_shortcut": True} if accept_shortcut else {}
     layout = {"level": level, "table": table, "column": column}
     kind, sources = own_kind(examples), [examples, *(queries or ()), *filter(None, [checked])]
-    _check_targets(sources, {"--out": out, "--save": save, "--sort-into": sort_into})
+    check_targets(sources, {"--out": out, "--save": save}, {"--sort-into": sort_into})
     if checked and not queries:
         raise InputError(
             "With --checked, name the images to classify. A project has its own checks."
@@ -151,19 +152,6 @@ def classify(
     console.print(f"Self-check: {classifier.self_check().verdict}")
     for note in (*classifier_notes(classifier.fitted), *notes):
         report_note(note)
-
-
-def _check_targets(sources: list[Path], targets: dict[str, Path | None]) -> None:
-    taken = {path.resolve() for path in sources}
-    for option, target in targets.items():
-        if target and target.resolve() in taken:
-            raise InputError(f"{target} is one of the inputs or outputs. Choose another {option}.")
-        taken |= {target.resolve()} if target else set()
-    folder = targets["--sort-into"]
-    if folder and any(folder.resolve().is_relative_to(path.resolve()) for path in sources):
-        raise InputError(f"{folder} is inside the inputs, so the copies would be read next time.")
-    if folder and any(path.resolve().is_relative_to(folder.resolve()) for path in sources[1:]):
-        raise InputError(f"{folder} holds the inputs. Choose a folder of its own for --sort-into.")
 
 
 def _deliver(

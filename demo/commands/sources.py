@@ -7,6 +7,7 @@ from typing import Any
 
 from core.arguments import ordered_classes
 from core.classifier import Classifier, views_for
+from core.classifier_file import read_classifier
 from core.data.entry import Entry
 from core.data.names import name_key
 from core.errors import InputError
@@ -43,6 +44,8 @@ def from_entries(entries: list[Entry], options: dict[str, Any], inputs: Inputs) 
 
 def from_file(path: Path, options: dict[str, Any]) -> Classifier:
     _refuse_refitting(options)
+    if read_classifier(path).locator:
+        raise InputError(f"{path.name} finds objects in fields. Use count for it.")
     return Classifier.load(path, **options)
 
 
@@ -50,6 +53,17 @@ def _refuse_refitting(options: dict[str, Any]) -> None:
     if fixed := sorted(options.keys() & {"head", "feature", "words", "side_matters"}):
         option = fixed[0].replace("_", "-")
         raise InputError(f"A saved classifier is fitted already, so --{option} can't change it.")
+
+
+def opened_project(path: Path, options: dict[str, Any], pattern: str | None) -> ProjectResults:
+    project = open_copy(path)
+    if not project.contents.can_classify:
+        raise InputError(f"{path.name} has no examples.")
+    if project.contents.settings.classifier:
+        _refuse_refitting(options)
+    if pattern:
+        edits.change_settings(project, patient_pattern=pattern)
+    return ProjectResults(project, **options)
 
 
 def from_project(
@@ -60,20 +74,15 @@ def from_project(
     own_queries: bool,
     advance: Advance,
 ) -> tuple[Classifier, Answers]:
-    project = open_copy(path)
-    if not project.contents.can_classify:
-        raise InputError(f"{path.name} has no examples.")
-    if project.contents.settings.classifier:
-        _refuse_refitting(options)
-    if pattern:
-        edits.change_settings(project, patient_pattern=pattern)
+    results = opened_project(path, options, pattern)
+    if (project := results.project).contents.finds_objects:
+        raise InputError(f"{path.name} finds objects in fields. Use count for it.")
     if not own_queries:
         edits.remove_marks(project, [mark.id for mark in project.contents.asked])
         edits.clear(project, "query")
-    results = ProjectResults(project, **options)
-    _follow(results.refit(project.contents), advance)
+    follow(results.refit(project.contents), advance)
     caution((fit := results.fit_now()).classifier, **cautions)
-    _follow(results.catch_up(), advance)
+    follow(results.catch_up(), advance)
     for message in (*results.notices, *project.damage()):
         report_note(str(message))
     rows = [row for row in results.rows(project.contents) if row.outcome]
@@ -83,7 +92,7 @@ def from_project(
     return fit.classifier, Answers(rows, batch_notes(fit.batch.survey, names), files)
 
 
-def _follow(steps: Iterable[Step], advance: Advance) -> None:
+def follow(steps: Iterable[Step], advance: Advance) -> None:
     for step in steps:
         if step.total:
             advance(step.stage, step.done, step.total)

@@ -13,6 +13,7 @@ from core.counting.sampling import USUAL_SAMPLE
 from core.data.names import folder_of
 from core.projects.fit import Fit
 from core.projects.rows import Result, census_of
+from demo.field_exports import fields_of
 from demo.page.names import shortened
 from demo.page.parts import Chart, Name, Pager, fine_percent
 from demo.page.plotting import INK, LEGEND, as_text, figure_of, listed, named_axis
@@ -38,11 +39,12 @@ class Group:
 
 @dataclass(frozen=True)
 class Counts:
-    words: str
+    words: str  # empty for one class of object, which has no shares to check
+    noun: str
     to_check: int
     names: tuple[Name, ...]
     total: Group
-    chart: Chart
+    chart: Chart | None
     groupings: tuple[str, ...]
     grouping: str
     groups: tuple[Group, ...]
@@ -57,7 +59,9 @@ def counts_finding(scene: Scene) -> Finding[Counts] | None:
 def studies(scene: Scene) -> list[Study[Any]]:
     view, fit = scene.view, scene.fit
     if not (
-        view.counting and scene.contents.queries and ((fit and scene.settled) or scene.updating)
+        view.counting
+        and scene.contents.can_classify
+        and ((fit and scene.settled) or scene.updating)
     ):
         return []
     details = fit, scene.contents, scene.updating, view.grouping, view.group_page
@@ -68,24 +72,29 @@ def studies(scene: Scene) -> list[Study[Any]]:
 def census(scene: Scene, fit: Fit) -> tuple[list[Result], Census]:
     def compute() -> tuple[list[Result], Census]:
         rows = [row for row in scene.results.values() if row.outcome]
-        return rows, census_of(rows, fit.classifier.fitted.classes)
+        fields = fields_of(scene.project, scene.contents, ())
+        return rows, census_of(rows, fit.classifier.fitted.classes, (f.name for f in fields))
 
     return scene.studies.memo("census", (fit, fit.batch, scene.contents), compute)
 
 
-def groupings_of(rows: Sequence[Result]) -> list[str]:
+def groupings_of(counted: Census) -> list[str]:
     """Those that say more than the total does."""
-    folders = {folder_of(row.name) for row in rows}
-    return ["case"] * any(row.case for row in rows) + ["folder"] * (len(folders) > 1)
+    cases, folders = bool(counted.by_case), len(counted.by_folder) > 1
+    return ["case"] * cases + ["folder"] * folders + ["field"] * bool(counted.fields)
 
 
 def groups_of(counted: Census, rows: Sequence[Result], grouping: str) -> list[Group]:
-    tallies = counted.by_case if grouping == "case" else counted.by_folder
-    shared = "" if grouping == "case" else commonpath([str(key).lstrip("/") for key in tallies])
-    blank = NO_CASE if grouping == "case" else shared.rpartition("/")[2] or "No folder"
+    """Folders and fields are named from below the folder that holds them all."""
+    if grouping == "case":
+        return [group(str(key or NO_CASE), own, rows) for key, own in counted.by_case.items()]
+    tallies = counted.by_field if grouping == "field" else counted.by_folder
+    names = [str(key).lstrip("/") for key in tallies]
+    shared = commonpath(list(map(folder_of, names)) if grouping == "field" else names)
+    blank = shared.rpartition("/")[2] or "No folder"
     return [
-        group(str(key or "").lstrip("/").removeprefix(shared).lstrip("/") or blank, tally, rows)
-        for key, tally in tallies.items()
+        group(name.removeprefix(shared).lstrip("/") or blank, tally, rows)
+        for name, tally in zip(names, tallies.values(), strict=True)
     ]
 
 
@@ -97,7 +106,7 @@ def group(name: str, tally: Tally, rows: Sequence[Result]) -> Group:
 def _counts(scene: Scene, fit: Fit) -> Counts:
     (rows, counted), view = census(scene, fit), scene.view
     names, total = tuple(map(scene.name, counted.classes)), group("All", counted.total, rows)
-    groupings, damaged = groupings_of(rows), len(scene.results) - len(rows)
+    groupings, damaged = groupings_of(counted), len(scene.results) - len(rows)
     grouping = view.grouping if view.grouping in groupings else next(iter(groupings), "")
     groups = groups_of(counted, rows, grouping) if grouping else []
     pager = Pager.of(len(groups), view.group_page, max(_FEWEST_GROUPS, _MOST_BARS // len(names)))
@@ -105,16 +114,20 @@ def _counts(scene: Scene, fit: Fit) -> Counts:
     charted = {column: names[column] for column in sorted(columns[:_MOST_CHARTED])}
     note = ", of the commonest classes" * (len(charted) < len(names))
     note += " (unchecked)" * (not counted.total.checked)
+    chart_of = _sizes_chart if counted.has_one_kind else _group_chart
     return Counts(
-        counts_words(counted) + f" Left out: {damaged:,} damaged." * bool(damaged),
+        ""
+        if counted.has_one_kind
+        else counts_words(counted) + f" Left out: {damaged:,} damaged." * bool(damaged),
+        "object" if counted.fields else "image",
         min(USUAL_SAMPLE, counted.unlabelled),
         names,
         total,
-        _total_chart(total, charted, note),
+        None if counted.has_one_kind else _total_chart(total, charted, note),
         tuple(groupings),
         grouping,
         tuple(groups[pager.rows]),
-        _group_chart(groups[pager.rows], charted, grouping, note) if groups else None,
+        chart_of(groups[pager.rows], charted, grouping, note) if groups else None,
         pager,
     )
 
@@ -159,3 +172,10 @@ def _group_chart(groups: list[Group], names: Mapping[int, Name], grouping: str, 
     figure = figure_of(bars, named_axis([own.name for own in groups]), _SHARE_AXIS, **LEGEND)
     title = f"Shares per {grouping}"
     return Chart(title.lower(), title + note, figure.to_json(), "The table above has its figures")
+
+
+def _sizes_chart(groups: list[Group], names: Mapping[int, Name], grouping: str, _: str) -> Chart:
+    bars = go.Bar(y=[own.tally.size for own in groups], marker_color=names[0].colour, name="")
+    figure = figure_of([bars], named_axis([own.name for own in groups]), {"title": "Objects"})
+    title = f"Objects per {grouping}"
+    return Chart(title.lower(), title, figure.to_json(), "The table above has its figures")

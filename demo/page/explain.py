@@ -72,7 +72,7 @@ def explain(scene: Scene) -> Explain | NotReady:
     if (mark := scene.subject) is None or not (wanted := studies(scene)):
         return scene.not_ready()
     own, settings = mark.region, scene.contents.settings
-    box = "" if own.box == (0, 0, 1, 1) else _whose(own.box, settings.region.box)
+    box = "" if own.box == (0, 0, 1, 1) or mark.is_object else _whose(own.box, settings.region.box)
     threshold = _whose(own.threshold, settings.region.threshold)
     return Explain(
         scene.strip(mark),

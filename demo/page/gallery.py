@@ -8,6 +8,7 @@ from cachetools import LRUCache, cached
 
 from core.data.sample import Sample, shrink
 from core.errors import InputError
+from core.projects.records import Mark
 from core.projects.store import Project
 from demo.page.pictures import encoded
 
@@ -18,9 +19,10 @@ _lock = threading.Lock()
 _drawings: LRUCache[tuple[str, str], Picture] = LRUCache(96 * 2**20, lambda found: len(found[0]))
 
 
-def address(project_id: str, mark_id: str, frame: int | None = None) -> str:
+def address(project_id: str, mark: Mark, frame: int | None = None) -> str:
     """Of a mark's thumbnail; or of one of its frames or slices, as large as it is kept."""
-    return f"page/picture/{project_id}/{mark_id}/{'thumbnail' if frame is None else frame}"
+    place = "?{:.4f},{:.4f},{:.4f},{:.4f}".format(*mark.box) * mark.is_object  # which can move
+    return f"page/picture/{project_id}/{mark.id}/{'thumbnail' if frame is None else frame}{place}"
 
 
 def picture(project: Project, mark_id: str, part: str) -> Picture:
@@ -29,7 +31,7 @@ def picture(project: Project, mark_id: str, part: str) -> Picture:
     image, sample = contents.images[mark.image_id], project.sample(contents, mark)
     if part == "thumbnail":
         return thumbnail(sample), "image/jpeg"
-    if image.full and mark.slice is None:
+    if image.full and mark.slice is None and not mark.is_object:
         kind = "image/jpeg" if image.full.endswith(".jpg") else "image/png"
         return project.pictures.checked(image.full, image.name).read_bytes(), kind
     number = int(part) if part.isdecimal() else -1

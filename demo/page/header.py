@@ -81,7 +81,7 @@ def header(scene: Scene) -> Header:
 def start(scene: Scene) -> Start:
     contents = scene.contents
     if contents.images or contents.settings.classifier:
-        return Start(bool(contents.queries), (), ())
+        return Start(bool(contents.queries or contents.fields), (), ())
     earlier = tuple(listing for listing in _others(scene) if listing.images is not None)
     return Start(False, earlier[:3], _sets(scene, downloads=False))
 

@@ -47,6 +47,7 @@ class Labelling:
     advice: str  # "enough", "levelled" or ""
     waiting: bool
     stopped: bool
+    is_object: bool
     outcome: str  # of adapting
     problem: str
 
@@ -79,6 +80,7 @@ def labelling(scene: Scene) -> Labelling | None:
         _advice(finding.value, counts) if round.purpose == "teach" else "",
         finding.working and not (scene.opened.paused or scene.opened.failure),
         scene.opened.paused,
+        bool(mark and mark.is_object),
         adapting(scene) if round.purpose == "adapt" and not mark else "",
         scene.visit.problem or finding.problem or scene.opened.failure or "",
     )
@@ -113,6 +115,8 @@ def studies(scene: Scene) -> list[Study[Any]]:
 
 def can_suggest(scene: Scene) -> bool:
     contents = scene.contents
+    if contents.finds_objects and len({contents.label_of(m) for m in contents.examples}) == 1:
+        return False
     unlabelled = len(could_teach(contents, contents.queries))
     return unlabelled >= _FEWEST_TO_CHOOSE_FROM and not contents.settings.classifier
 

@@ -43,6 +43,7 @@ class Methods:
 def methods(contents: Contents, fit: Fit, test: SelfCheck | None, census: Census) -> Methods:
     own = fit.classifier.self_check()
     sentences = [
+        *(_finding(contents) if contents.finds_objects else ()),
         *_model(contents, fit),
         *_labels(contents, own),
         *_accuracy(contents, own, test),
@@ -51,6 +52,19 @@ def methods(contents: Contents, fit: Fit, test: SelfCheck | None, census: Census
     ]
     text = " ".join(sentences)
     return Methods(text, tuple(full for short, full in _REFERENCES.items() if short in text))
+
+
+def _finding(contents: Contents) -> list[str]:
+    marks = [mark for mark in contents.locating_marks if mark.is_object]
+    boxed, removed = sum(m.made_by == "person" for m in marks), sum(m.rejected for m in marks)
+    checked = counted(sum(field.checked for field in contents.fields), "field")
+    taught = f", from {boxed} that a person boxed, {removed} removed, and {checked} checked whole"
+    return [
+        f"Objects were found in {counted(len(contents.fields), 'field')} by ridge regression on "
+        "the patches of frozen DINOv2-S (Oquab et al., 2024)"
+        + (", in a saved classifier." if contents.settings.classifier else f"{taught}."),
+        "Each was cut out, and is an image in what follows; a field's objects are of one case.",
+    ]
 
 
 def _model(contents: Contents, fit: Fit) -> list[str]:
@@ -72,7 +86,7 @@ def _model(contents: Contents, fit: Fit) -> list[str]:
     if classifier.region and classifier.region.box:
         sentences.append("Images were cropped to one common box.")
     if boxed := sum(
-        mark.region.box not in (None, (0, 0, 1, 1)) for mark in contents.marks.values()
+        mark.box != (0, 0, 1, 1) and not mark.is_object for mark in contents.marks.values()
     ):
         sentences.append(f"A box was drawn on {counted(boxed)}.")
     if settings.window:
@@ -150,6 +164,8 @@ def _cases(contents: Contents, own: SelfCheck) -> str:
     sources += ["file names"] * any(case_ids(id_in_name(image.name, pattern)) for image in images)
     if contents.settings.classifier:
         return "A saved classifier holds no patient ids, so only its examples' copies were known."
+    if not sources and contents.finds_objects:
+        return "No patient or slide ids were available, so each field counted as a case."
     if not sources:
         return (
             "No patient or slide ids were available, so each image, with any copies of it, "
@@ -166,6 +182,8 @@ def _cases(contents: Contents, own: SelfCheck) -> str:
 
 def _counts(census: Census) -> list[str]:
     first = f"Class shares were estimated for {counted(len(census.items))}"
+    if census.has_one_kind:
+        return ["There was one class, so every object found was counted as of it."]
     if not census.unlabelled:
         return [
             f"All {counted(len(census.items))} that were counted had a label, or were examples."

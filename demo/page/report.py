@@ -22,21 +22,23 @@ from core.projects.fit import Fit
 from core.projects.records import Mark
 from core.projects.rows import Result, census_of, doubtful_first
 from core.version import VERSION
+from demo.field_exports import fields_of
 from demo.page.counts import NO_CASE, Group, group, groupings_of, groups_of
 from demo.page.gallery import thumbnail
 from demo.page.methods_text import Methods, methods
-from demo.page.parts import GREY, Name, class_colour, stated
+from demo.page.parts import GREY, Name, stated
 from demo.page.pictures import embedded, overlay, sized
 from demo.page.rendering import STATIC, render
+from demo.page.scene import class_colours
 from demo.page.scores import Score, sample_warnings, score
-from demo.wording import REASONS, batch_warnings, counts_words, net_words
+from demo.wording import REASONS, batch_warnings, counts_words, finding_words, net_words
 from demo.work.jobs import Steps
 from demo.work.open_project import OpenProject
 
 if TYPE_CHECKING:
     from core.counting.census import Census
 
-_MOST_HEATMAPS = 24
+_MOST_HEATMAPS, _MOST_PICTURES = 24, 600
 _NO_IDS = "A saved classifier holds no patient ids, so tests may be of its examples' patients."
 
 
@@ -53,6 +55,7 @@ class Figure:
 @dataclass(frozen=True)
 class Counted:
     words: str
+    noun: str
     names: tuple[Name, ...]
     total: Group
     groups: tuple[tuple[str, tuple[Group, ...]], ...]  # by case, and by folder
@@ -93,18 +96,21 @@ def write_report(
 
     test, _ = yield from opened.results.test(contents, fit)
     numbers, figures = {id(row): number for number, row in enumerate(rows, 1)}, []
-    for done, row in enumerate(doubtful_first(rows)):
+    for done, row in enumerate(doubtful_first(rows)[:_MOST_PICTURES]):
         assert row.mark is not None
         heat = heatmap(row.mark) if done < _MOST_HEATMAPS and not row.person_label else ""
-        name = row.name if names else f"Image {numbers[id(row)]}"
+        name = contents.name_of(row.mark) if names else f"Image {numbers[id(row)]}"
         figures.append(Figure(picture(row.mark), heat, name, row.person_label, *_said(row)))
-        yield Step("Drawing the report", done + 1, len(rows))
+        yield Step("Drawing the report", done + 1, min(len(rows), _MOST_PICTURES))
     examples = defaultdict(list)
     for mark in fit.examples:
         examples[str(contents.label_of(mark))].append(
             (picture(mark), contents.name_of(mark) * names)
         )
-    census = census_of(rows, classifier.fitted.classes)
+    census = census_of(
+        rows, classifier.fitted.classes, (f.name for f in fields_of(project, contents, ()))
+    )
+    finding = [finding_words(opened.results.search.locator(contents))] if census.fields else []
     checks = [check for check in (test, classifier.self_check()) if check]
     report = Report(
         contents.settings.name if names else "Results",
@@ -112,7 +118,11 @@ def write_report(
         date.today(),
         (STATIC / "report.css").read_text("utf-8"),
         methods(contents, fit, test, census),
-        (*_warnings(contents, fit, test, len(project.damage())), *_count_warnings(census)),
+        (
+            *finding,
+            *_warnings(contents, fit, test, len(project.damage())),
+            *_count_warnings(census),
+        ),
         net_words(classifier.fitted, test),
         tuple((score(check), check.confusion.tolist()) for check in checks),
         tuple((label, tuple(own)) for label, own in sorted(examples.items())),
@@ -124,19 +134,20 @@ def write_report(
 
 
 def _counted(contents: Contents, census: Census, rows: list[Result], names: bool) -> Counted:
-    colours = {c.name: class_colour(n) for n, c in enumerate(contents.classes.values())}
+    colours = class_colours(contents)
 
     def shown(own: Group, number: int, grouping: str) -> Group:
         unnamed = own.name if own.name == NO_CASE else f"{grouping.capitalize()} {number}"
         return own if names else replace(own, name=unnamed, first_file="")
 
     return Counted(
-        counts_words(census),
+        "" if census.has_one_kind else counts_words(census),
+        "object" if census.fields else "image",
         tuple(Name("", "", str(c), colours.get(str(c), GREY)) for c in census.classes),
         group("All", census.total, rows),
         tuple(
             (kind, tuple(shown(g, n, kind) for n, g in enumerate(groups_of(census, rows, kind), 1)))
-            for kind in groupings_of(rows)
+            for kind in groupings_of(census)
         ),
     )
 

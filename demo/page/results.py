@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 from core.data.names import reading_order
 from core.prediction import Outcome
+from core.projects.object_edits import can_box
 from core.projects.rows import Result, doubtful_first
 from demo.page.batch import BatchNotes, batch_notes
 from demo.page.counts import Counts, counts_finding
+from demo.page.field_list import FieldList, field_list
 from demo.page.labelling import Start, can_suggest, start
 from demo.page.parts import Name, Pager, Thumb, Verdict
 from demo.page.scene import Scene
@@ -50,18 +52,22 @@ class Results:
     order: str
     reviewing: bool
     more_classes: bool  # than a row has buttons for
-    state: str  # no examples, failed, stopped, updating or ready
+    state: str  # no examples, failed, stopped, one kind (of object), updating or ready
     note: str  # the failure, or the self-check's verdict
     waiting: int
     tone: str  # of the verdict
     notes: BatchNotes | None  # none during a review, whose rows must stay where they are
     start: Start | None  # what to label first, while there are no examples
     can_suggest: bool
+    to_box: str  # the first image, while objects could still be boxed in it
+    fields: FieldList | None
+    shows_fields: bool
     counts: Finding[Counts] | None
 
 
 def results(scene: Scene) -> Results | None:
-    if scene.view.round or not scene.results:  # its answers must not be seen
+    contents = scene.contents
+    if scene.view.round or not (scene.results or contents.fields):  # its answers must not be seen
         return None
     counts, rows, view = _counts(scene), listed(scene), scene.view
     pager = _pager(scene, len(rows))
@@ -85,6 +91,9 @@ def results(scene: Scene) -> Results | None:
         None if view.reviewing else batch_notes(scene),
         start(scene),
         can_suggest(scene),
+        next((mark.id for mark in contents.queries[:1] if can_box(contents, mark)), ""),
+        field_list(scene),
+        contents.finds_objects and not (view.objects or view.reviewing),
         counts_finding(scene),
     )
 
@@ -188,6 +197,8 @@ def _state(scene: Scene) -> tuple[str, str]:
     if not scene.settled and scene.opened.paused:
         return "stopped", ""
     fit = scene.fit or scene.opened.results.last_fit
+    if scene.contents.finds_objects and not (fit and len(fit.classifier.fitted.classes) > 1):
+        return "one kind", ""
     return (
         "updating" if scene.updating else "ready",
         fit.classifier.self_check().verdict if fit else "",

@@ -9,6 +9,7 @@ import numpy as np
 from core.data.decoded import CLIP_FRAMES
 from core.data.sample import Sample
 from core.prediction import BATCH_REASONS, Prediction, Reason, slice_ranges
+from core.projects.contents import Contents
 from core.projects.records import Mark
 from core.projects.rows import Result
 from demo.page import gallery
@@ -32,6 +33,10 @@ from demo.wording import REASONS
 
 _STRIP, _BARS = 14, 6
 _HELD_BACK = {"test": "your test label", "checked": "checked by you"}
+
+
+def class_colours(contents: Contents) -> dict[str, str]:
+    return {c.name: class_colour(n) for n, c in enumerate(contents.classes.values())}
 
 
 class Scene:
@@ -76,7 +81,7 @@ class Scene:
         return Thumb(
             mark.id,
             self.contents.name_of(mark),
-            "" if self.is_damaged(mark) else gallery.address(self.opened.id, mark.id),
+            "" if self.is_damaged(mark) else gallery.address(self.opened.id, mark),
             badge if mark.slice is None else f"slice {mark.slice + 1}",
             self.name(label) if captioned and label else None,
             note,
@@ -135,14 +140,21 @@ class Scene:
     @cached_property
     def subject(self) -> Mark | None:
         """The image to explain: the selected one, else the first query, else the first example."""
-        marks = self.contents.marks
-        first = next(iter(self.contents.queries or marks.values()), None)
-        return marks.get(self.view.selected, first)
+        chosen, marks = self.contents.marks.get(self.view.selected), self.classified
+        if chosen and self.contents.is_field(chosen):
+            chosen = next((mark for mark in marks if mark.image_id == chosen.image_id), None)
+        return chosen or next(iter(marks), None)
+
+    @cached_property
+    def classified(self) -> list[Mark]:
+        """All but fields, the queries first."""
+        others = (mark for mark in self.contents.marks.values() if mark.role != "query")
+        return [*self.contents.queries, *others]
 
     def picture(self, mark: Mark) -> str:
         """The address of the frame on show; empty if it is damaged."""
         damaged = self.is_damaged(mark)
-        return "" if damaged else gallery.address(self.opened.id, mark.id, self.frame_of(mark))
+        return "" if damaged else gallery.address(self.opened.id, mark, self.frame_of(mark))
 
     def frames_of(self, mark: Mark) -> int:
         image = self.contents.images[mark.image_id]
@@ -180,7 +192,7 @@ class Scene:
         return sized(self.project.sample(self.contents, mark)), frame
 
     def strip(self, mark: Mark) -> Strip:
-        marks = sorted(self.contents.marks.values(), key=lambda other: other.role != "query")
+        marks = self.classified
         place = next(n for n, other in enumerate(marks) if other is mark)
         # It moves only at its ends, so that the next image is where the pointer left it.
         start = max(0, min((place - 1) // (_STRIP - 2) * (_STRIP - 2), len(marks) - _STRIP))
@@ -194,14 +206,14 @@ class Scene:
         )
 
     def stage(self, mark: Mark) -> Stage:
-        image = self.contents.images[mark.image_id]
+        boxed = not (mark.is_object or self.contents.is_field(mark))
         return Stage(
             mark.id,
             self.contents.name_of(mark),
             self.picture(mark),
             self.thumb(mark).address,
-            (image.height, image.width),
-            self.contents.window_of(mark)[1].box,
+            self.project.sample(self.contents, mark).size,
+            self.contents.window_of(mark)[1].box if boxed else None,
             self.frame_of(mark),
             self.frames_of(mark),
             self.frame_words(mark),

@@ -17,6 +17,7 @@ from demo.page import (
     status,
     viewer,
 )
+from demo.page.field_view import field_view
 from demo.page.rendering import render
 from demo.page.scene import Scene
 from demo.page.studies import Study
@@ -27,7 +28,7 @@ Section = Callable[[Scene], object]
 _ALWAYS: dict[str, Section] = {
     "top": header.header,
     "reading": reading.question,
-    "viewer": lambda scene: labelling.labelling(scene) or viewer.viewer(scene),
+    "viewer": lambda scene: labelling.labelling(scene) or field_view(scene) or viewer.viewer(scene),
     "picker": viewer.picker,
 }
 _TABS: dict[str, dict[str, Section]] = {

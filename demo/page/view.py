@@ -38,6 +38,9 @@ class View(BaseModel):
     round: Round | None = None  # in the viewer's place
     frame: int | None = Field(default=None, ge=0)  # or slice; by default, the most telling
     heat: bool = False
+    boxing: bool = False  # the viewer shows the pens before anything is boxed
+    pen: str = ""  # what a click on a field does: a class's id, or another tool
+    objects: bool = False  # the results show them, rather than their fields
     picked: tuple[str, ...] = ()  # marks that are ticked, to be changed together
     class_filter: str = ""
     class_page: int = Field(default=0, ge=0)
@@ -48,7 +51,7 @@ class View(BaseModel):
     review_order: tuple[str, ...] = ()  # the rows shown so far, which stay where they are
     result_page: int = Field(default=0, ge=0)
     counting: bool = False  # the counts stand in the results' place
-    grouping: Literal["case", "folder"] = "case"
+    grouping: Literal["field", "case", "folder"] = "case"
     group_page: int = Field(default=0, ge=0)
     include_base: bool = False
     target: str = ""
@@ -71,13 +74,15 @@ class View(BaseModel):
         voided: dict[str, Any] = {}
         if choices.get("selected", self.selected) != self.selected:
             voided |= {"frame": None, "target": "", "rival": "", "spot": None}
-        if choices.keys() & {"order", "outcome", "reviewing"}:
+        if choices.keys() & {"order", "outcome", "reviewing", "objects"}:
             voided |= {"result_page": 0, "review_order": ()}
             voided["counting"] = False
         if "grouping" in choices:
             voided["group_page"] = 0
         if "viewing" in choices:
-            voided["round"] = None
+            voided |= {"round": None, "boxing": False}
+        if "objects" in choices:
+            voided |= {"reviewing": False, "outcome": ""}
         if "class_filter" in choices:
             voided["class_page"] = 0
         if choices.keys() & {"selected", "frame", "target", "rival", "sharp"}:

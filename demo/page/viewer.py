@@ -5,6 +5,7 @@ from typing import Any
 
 from core.prediction import Prediction
 from core.projects.fit import Fit
+from core.projects.object_edits import can_box
 from core.projects.records import Mark
 from core.volumes.names import all_clear_class
 from demo.page import results
@@ -48,6 +49,8 @@ class Viewer:
     buttons: tuple[Name, ...]  # the classes, if they are few
     label_id: str
     is_query: bool
+    can_box: bool
+    field: str  # the mark of the field that it is an object in
     problem: str
 
 
@@ -74,6 +77,8 @@ def viewer(scene: Scene) -> Viewer | None:
         tuple(scene.names.values()) if len(scene.names) <= _MOST_BUTTONS else (),
         mark.label.class_id if mark.label else "",
         mark.role == "query",
+        can_box(scene.contents, mark),
+        next((f.id for f in scene.contents.fields if f.image_id == mark.image_id), ""),
         scene.visit.problem,
     )
 
@@ -89,12 +94,15 @@ def stepping(scene: Scene) -> list[str]:
         if source == "results":
             visit.stepping = [row.mark.id for row in results.listed(scene) if row.mark]
         else:  # a class's id, or any other word for all the marks of the same role
-            role = marks[scene.view.selected].role
+            own = marks[scene.view.selected]
             visit.stepping = [
                 mark.id
                 for mark in marks.values()
                 if (mark.teaches and mark.label and mark.label.class_id == source)
-                or (source not in scene.contents.classes and mark.role == role)
+                or (
+                    source not in scene.contents.classes
+                    and (mark.role, mark.is_object) == (own.role, own.is_object)
+                )
             ]
     return (
         [id for id in visit.stepping if id in marks]
@@ -122,7 +130,8 @@ def studies(scene: Scene) -> list[Study[Any]]:
 
 
 def _viewed(scene: Scene) -> Mark | None:
-    return scene.contents.marks.get(scene.view.selected) if scene.view.viewing else None
+    mark = scene.contents.marks.get(scene.view.selected) if scene.view.viewing else None
+    return None if mark and scene.contents.is_field(mark) else mark
 
 
 def _slices(scene: Scene, mark: Mark, answer: Prediction) -> tuple[SliceScore, ...]:

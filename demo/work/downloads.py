@@ -1,6 +1,7 @@
 """Fetching a publisher's example set, once, with progress and a checksum."""
 
 import random
+import shutil
 import zipfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -27,22 +28,7 @@ class Download:
 
     def __call__(self, scratch: Path, report: Report) -> Path:
         """Writes a sample of the file as class folders."""
-        import pooch
-
-        downloader = pooch.HTTPDownloader(
-            progressbar=_Progress(report), chunk_size=2**14, timeout=_SILENCE_SECONDS
-        )
-        cache = platformdirs.user_cache_path("fewsight") / "sets"
-        try:
-            path = pooch.retrieve(self.url, self.known_hash, path=cache, downloader=downloader)
-        except ValueError as error:
-            raise InputError(
-                "The download is not the file that its publisher listed, so it was discarded."
-            ) from error
-        except OSError as error:
-            raise InputError(
-                "The set can't be downloaded. Check your connection, or use a shipped example."
-            ) from error
+        path = _fetched(self.url, self.known_hash, report)
         for number, (label, content) in enumerate(self._sample(path)):
             (scratch / label).mkdir(exist_ok=True)
             (scratch / label / f"{label}-{number}").write_bytes(content)
@@ -64,6 +50,38 @@ class Download:
             ]
             for name in random.Random(0).sample(names, min(200, len(names))):
                 yield Path(name).parent.name, archive.read(name)
+
+
+@dataclass(frozen=True)
+class Files:
+    url: str  # of their folder
+    listing: Path  # with a name and its SHA-256 on each line
+
+    def __call__(self, scratch: Path, report: Report) -> Path:
+        lines = self.listing.read_text("utf-8").splitlines()
+        for done, (name, known_hash) in enumerate(map(str.split, lines)):
+            report(Step("Downloading", done, len(lines)))
+            shutil.copy(_fetched(self.url + name, known_hash, lambda _: None), scratch / name)
+        return scratch
+
+
+def _fetched(url: str, known_hash: str, report: Report) -> str:
+    import pooch
+
+    downloader = pooch.HTTPDownloader(
+        progressbar=_Progress(report), chunk_size=2**14, timeout=_SILENCE_SECONDS
+    )
+    cache = platformdirs.user_cache_path("fewsight") / "sets"
+    try:
+        return str(pooch.retrieve(url, known_hash, path=cache, downloader=downloader))
+    except ValueError as error:
+        raise InputError(
+            "The download is not the file that its publisher listed, so it was discarded."
+        ) from error
+    except OSError as error:
+        raise InputError(
+            "The set can't be downloaded. Check your connection, or use a shipped example."
+        ) from error
 
 
 class _Progress:

@@ -11,7 +11,7 @@ from pathlib import Path
 from core.assets import ASSETS
 from core.collections.collection import at_most, open_collection
 from core.data.entry import Entry
-from demo.work.downloads import Download, Report
+from demo.work.downloads import Download, Files, Report
 
 _EXAMPLES_PER_CLASS, _MOST_QUERIES = 5, 48
 
@@ -26,10 +26,17 @@ class ExampleSet:
     extra_queries: Path | None = None
     download: str = ""  # its size, if it is fetched
     cover: tuple[Path, ...] = ()  # one image of each class, for the shipped sets
+    of_fields: bool = False
+    boxes: Path | None = None  # round a few of the fields' objects
 
     @contextmanager
     def open(self, scratch: Path, report: Report) -> Iterator[Split]:
-        with open_collection(self.source(scratch, report)) as collection:
+        folder = self.source(scratch, report)
+        with open_collection(folder, labelled=not self.of_fields) as collection:
+            if self.of_fields:
+                named = ((e, e.path.relative_to(folder).as_posix()) for e in collection.entries)
+                yield [], [replace(entry, name=name) for entry, name in named]
+                return
             entries = random.Random(0).sample(collection.entries, len(collection.entries))
             examples = at_most(entries, _EXAMPLES_PER_CLASS)
             taught = set(examples)
@@ -52,6 +59,17 @@ PUBLISHED = {
             "sha256:0a949556b2414159b5100192609805376654c4266d8d187be9b1922fad43c668",
         ),
         download="353 MB",
+    ),
+    "smears": ExampleSet(
+        "Blood smears, to count",
+        "Aslan's blood cell detection set, MIT. Box about five red cells, and it finds the rest.",
+        Files(
+            "https://raw.githubusercontent.com/draaslan/blood-cell-detection-dataset/"
+            "4635fd9b66bbc49f0e4e6224f222478cef66a5e8/images/",
+            ASSETS / "blood-smears.txt",
+        ),
+        download="2 MB",
+        of_fields=True,
     ),
     "colorectal": ExampleSet(
         "Colorectal tissue",
@@ -98,6 +116,14 @@ def example_sets(folders: tuple[Path, ...], downloads: bool) -> dict[str, Exampl
         )
         for key, about in json.loads((shipped / "sets.json").read_text("utf-8")).items()
     }
+    sets["smear"] = ExampleSet(
+        "Synthetic smears, to count",
+        "Drawn by a program: fields of cells, with a few boxed. Not real smears.",
+        partial(_at, ASSETS / "smears"),
+        cover=tuple(sorted(ASSETS.glob("smears/*/*.jpg"))[:3]),
+        of_fields=True,
+        boxes=ASSETS / "smears" / "boxes.csv",
+    )
     for number, folder in enumerate(folders):
         sets[f"folder{number}"] = ExampleSet(
             folder.resolve().name, "A folder on this computer.", partial(_at, folder)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from core.collections.box_tables import read_boxes
 from core.collections.collection import (
     Choices,
     Collection,
@@ -13,6 +14,7 @@ from core.collections.collection import (
     list_files,
     without_masks,
 )
+from core.collections.listing import Listing
 from core.data.decoded import CT_WINDOWS
 from core.data.entry import Entry
 from core.data.file_kinds import own_kind
@@ -25,6 +27,7 @@ from core.progress import Step
 from core.projects.importing import Import, Imported
 from core.projects.portable import load_project
 from core.projects.records import Role
+from demo.work.box_intake import add_boxes, box_tables
 from demo.work.engine import import_engine
 from demo.work.example_sets import ExampleSet
 from demo.work.jobs import Job, Steps, through_pauses
@@ -72,11 +75,14 @@ class Intake:
             return (yield from self._open(*sent[0], kind))
         too_large = f"it is over the limit of {MAX_FILE_BYTES:,} bytes"
         left_out = [UnreadableError(name, too_large) for name, path in files if not path]
+        listing = yield from self._at_once("Unpacking", lambda: list_files(sent, self.scratch))
+        tables, listing = box_tables(self.opened, listing, role)
+        role, class_id = ("query", None) if tables else (role, class_id)
         collection, reading = yield from self._interpreted(
-            sent, role, role != "query" and not class_id
+            listing, role, role != "query" and not class_id
         )
         left_out += collection.skipped
-        if not (collection.entries or left_out):
+        if not (collection.entries or left_out or tables):
             raise InputError("There were no images in that.")
         tests = collection.test_names if role == "example" else ()
         entries = [(e, "test" if e.name in tests else role) for e in collection.entries]
@@ -86,6 +92,8 @@ class Intake:
             imported = yield from self._add(self.opened, entries, class_id, left_out)
         finally:
             self.opened.readings.pop(role, None)
+        for table in tables:
+            add_boxes(self.opened, table)
         if reading.classes and imported.marks:
             self.opened.readings[role] = self._as_added(collection, reading, imported)
         if role == "query" and imported.marks:
@@ -102,6 +110,8 @@ class Intake:
             entries: list[tuple[Entry, Role]] = [(entry, "example") for entry in examples]
             entries += [(entry, "query") for entry in queries]
             yield from self._add(opened, entries, None, [], chosen.title)
+        if chosen.boxes and (table := read_boxes(chosen.boxes, chosen.boxes.name)):
+            add_boxes(opened, table)
         opened.tell(f"{chosen.title}: {chosen.origin}")
         self._hand_over(opened)
 
@@ -126,10 +136,9 @@ class Intake:
             self.opened.deliveries.append(Delivery(self.tab, "project", opened.id, opened))
 
     def _interpreted(
-        self, files: list[tuple[str, Path]], role: Role, labelled: bool
+        self, listing: Listing, role: Role, labelled: bool
     ) -> Steps[tuple[Collection, Reading]]:
         """Waits for the visitor wherever the files could be read in another way."""
-        listing = yield from self._at_once("Unpacking", lambda: list_files(files, self.scratch))
         pattern = self.opened.project.contents.settings.patient_pattern
         thumbnail, asked = thumbnails(), False
 

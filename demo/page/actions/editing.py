@@ -32,8 +32,9 @@ def redo(visit: Visit, number: int) -> None:
 
 
 def add_class(visit: Visit) -> None:
-    edits.add_class(project := visit.opened.project)
-    visit.view = visit.view.choosing(class_filter="", class_page=len(project.contents.classes))
+    added = edits.add_class(project := visit.opened.project)
+    last_page = len(project.contents.classes)
+    visit.view = visit.view.choosing(class_filter="", class_page=last_page, pen=added)
 
 
 def rename_class(visit: Visit, class_id: str, value: str) -> None:

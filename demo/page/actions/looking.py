@@ -52,6 +52,11 @@ def step_round(visit: Visit, mark: str, by: int) -> None:
         visit.view = visit.view.choosing(round=round.moved(by))
 
 
+def begin_boxing(visit: Visit, mark: str) -> None:
+    view(visit, mark)
+    visit.view = visit.view.choosing(boxing=True)
+
+
 def show_counts(visit: Visit) -> None:
     counting = visit.view.choosing(viewing="", reviewing=False, tab="classify")
     visit.view = counting.choosing(counting=True)
@@ -68,5 +73,6 @@ def dismiss(visit: Visit, notice: float | Literal["reading"] = 0) -> None:
 
 
 ACTIONS = (
-    show, view, step, step_frame, pick, begin_round, step_round, show_counts, review_class, dismiss,
+    show, view, step, step_frame, pick, begin_round, step_round, begin_boxing, show_counts,
+    review_class, dismiss,
 )  # fmt: skip

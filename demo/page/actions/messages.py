@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, validate_call
 
 from core.errors import InputError
 from core.projects.records import Role
-from demo.page.actions import editing, looking, working
+from demo.page.actions import boxing, editing, looking, working
 from demo.page.visit import Visit
 from demo.work.intake import Intake
 from demo.work.jobs import Job, Steps, explained
@@ -20,8 +20,8 @@ from demo.work.workspace import GoneError
 _NOTICE_SECONDS = 4  # a notice outlasts a click that was on its way before it could be read
 _checked = validate_call(config=ConfigDict(arbitrary_types_allowed=True))
 _ACTIONS: dict[str, tuple[Callable[..., None], bool]] = {
-    action.__name__: (_checked(action), module is editing)
-    for module in (looking, editing, working)
+    action.__name__: (_checked(action), module in (editing, boxing))
+    for module in (looking, editing, boxing, working)
     for action in module.ACTIONS
 }
 

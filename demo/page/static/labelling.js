@@ -1,4 +1,4 @@
-// Keys for a round of labelling. Each presses the button that names it, in data-keys.
+// Keys for a round of labelling, and for a field's pens. Each presses the button that names it, in data-keys.
 import { send } from "./connection.js";
 import { on } from "./dom.js";
 
@@ -15,15 +15,17 @@ function act(message) {
   return true;
 }
 
-on("keydown", "#viewer:has(.blind)", (dialog, event) => {
+on("keydown", "#viewer:has([data-keys])", (dialog, event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
   if (event.target === field()) return typed(dialog, event);
+  if (event.target.type === "text") return;
   // By the key's place, since some keyboards need Shift for a digit.
   const key = /^(Digit|Numpad)[1-9]$/.test(event.code) && !event.key.startsWith("Arrow") ? event.code.at(-1) : event.key;
   if (event.shiftKey && key.startsWith("Arrow")) return;
   const button = dialog.querySelector(`[data-keys~="${CSS.escape(key)}"]`);
-  if (button && !event.repeat && button.ariaDisabled !== "true") act(JSON.parse(button.dataset.click));
-  if (button || /^Arrow(Left|Right)$/.test(key) && event.target.type !== "range") event.preventDefault();
+  const message = button && !event.repeat && !button.disabled && button.ariaDisabled !== "true" && JSON.parse(button.dataset.click);
+  if (message) dialog.querySelector(".blind") ? act(message) : send(message);
+  if (button) event.preventDefault();
   else if (/^\p{L}$/u.test(key)) field()?.focus(); // and the letter lands there
 });
 

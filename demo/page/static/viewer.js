@@ -1,4 +1,5 @@
 // The viewer's dialog, zoom and keys. The server says which image; where it lies is kept here.
+import { takesPointer } from "./boxing.js";
 import { send } from "./connection.js";
 import { show } from "./controls.js";
 import { on } from "./dom.js";
@@ -58,9 +59,11 @@ function wheel(event) {
 
 // One finger or the mouse drags; two fingers pinch.
 const pointers = new Map();
+let boxing;
 on("pointerdown", ".stage", (element, event) => {
   element.setPointerCapture(event.pointerId);
   pointers.set(event.pointerId, fromCentre(event));
+  boxing = takesPointer(element, event);
 });
 on("pointermove", ".stage", (_, event) => {
   const last = pointers.get(event.pointerId);
@@ -68,7 +71,7 @@ on("pointermove", ".stage", (_, event) => {
   const now = fromCentre(event);
   const [, other] = [...pointers].find(([id]) => id !== event.pointerId) ?? [];
   const gap = ([x, y]) => Math.hypot(x - other[0], y - other[1]) || 1;
-  other ? zoom(gap(now) / gap(last), ...other) : pan(now[0] - last[0], now[1] - last[1]);
+  other ? zoom(gap(now) / gap(last), ...other) : boxing || pan(now[0] - last[0], now[1] - last[1]);
   pointers.set(event.pointerId, now);
 });
 for (const type of ["pointerup", "pointercancel"]) on(type, "html", (_, { pointerId }) => pointers.delete(pointerId));
