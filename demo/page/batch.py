@@ -78,7 +78,9 @@ def batch_notes(scene: Scene) -> BatchNotes | None:
     if survey.untaught and (members := marks(survey.untaught[0])):
         shown = tuple(map(scene.thumb, members[:_MOST_IN_GROUP]))
         group = Group(len(members), shown, all(map(teaches, members)))
-    cases = filter(None, map(marks, survey.odd_cases[:_MOST_CASES]))
+    cases = filter(
+        None, map(marks, survey.odd_cases[: _MOST_CASES * (not scene.contents.finds_objects)])
+    )
     return BatchNotes(
         side_question(fit),
         source,

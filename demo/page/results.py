@@ -56,7 +56,7 @@ class Results:
     note: str  # the failure, or the self-check's verdict
     waiting: int
     tone: str  # of the verdict
-    notes: BatchNotes | None  # none during a review, whose rows must stay where they are
+    notes: BatchNotes | None  # none over the counts, or a review, whose rows must not move
     start: Start | None  # what to label first, while there are no examples
     can_suggest: bool
     to_box: str  # the first image, while objects could still be boxed in it
@@ -88,7 +88,7 @@ def results(scene: Scene) -> Results | None:
         *_state(scene),
         counts["waiting"],
         tone(fit.classifier.self_check(), fit) if (fit := scene.opened.results.last_fit) else "",
-        None if view.reviewing else batch_notes(scene),
+        None if view.reviewing or view.counting else batch_notes(scene),
         start(scene),
         can_suggest(scene),
         next((mark.id for mark in contents.queries[:1] if can_box(contents, mark)), ""),

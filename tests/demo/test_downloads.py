@@ -44,10 +44,13 @@ def fetch(desk, tmp_path, monkeypatch):
     threading.Thread(target=server.serve_forever, daemon=True).start()
     desk.drop(CAT, "query")
 
-    def click(name, labels=(), genuine=False, port=server.server_port):
+    def click(name, labels=(), genuine=False, port=server.server_port, of_fields=False):
         digest = hashlib.sha256((tmp_path / name).read_bytes() if genuine else b"").hexdigest()
         source = downloads.Download(f"http://127.0.0.1:{port}/{name}", digest, labels)
-        sets = {"it": ExampleSet("Published", "", source, download="1 MB")}
+        if of_fields:
+            (tmp_path / "listing").write_text(f"{name} {digest}\n")
+            source = downloads.Files(f"http://127.0.0.1:{port}/", tmp_path / "listing")
+        sets = {"it": ExampleSet("Published", "", source, download="1 MB", of_fields=of_fields)}
         monkeypatch.setattr("demo.page.actions.working.example_sets", lambda *_: sets)
         act(desk.visit, {"action": "load_example", "value": "it"})
 
@@ -108,3 +111,12 @@ def test_shipped_sets_and_offered_folders_open(tmp_path):
             assert len(examples) >= 10 and {e.path for e in examples}.isdisjoint(
                 q.path for q in queries
             )
+
+
+@pytest.mark.parametrize("genuine", [True, False])
+def test_fields_are_fetched_one_by_one_ready_to_be_boxed(desk, fetch, tmp_path, genuine):
+    shutil.copy(CAT, tmp_path / "smear.jpg")
+    fetch("smear.jpg", genuine=genuine, of_fields=True)
+    assert desk.settled()["results"].to_box
+    names = [image.name for image in desk.contents.images.values()]
+    assert names == ["smear.jpg" if genuine else "cat.jpg"]
