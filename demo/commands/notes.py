@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from core.counting.sampling import USUAL_SAMPLE
 from demo.wording import (
     adapted_source,
     counts_words,
@@ -39,6 +38,8 @@ def classifier_notes(fitted: Fitted) -> list[str]:
 
 
 def counts_note(census: Census, names: Sequence[str]) -> str:
+    from core.counting.sampling import USUAL_SAMPLE
+
     if census.total.checked:
         return f"The counts are checked. {counts_words(census)}"
     sample = ", ".join(names[row] for row in census.to_check(USUAL_SAMPLE))

@@ -105,8 +105,8 @@ def adapting(scene: Scene) -> str:
         scene.contents.label_of(mark) for mark in scene.contents.examples if mark.role == "query"
     }
     lacking = [name for name in scene.names if name not in seen]
-    more = f" It has seen no new {quoted(lacking)}: label some, if there are any."
-    return "It has adapted, which Undo takes back." + more * bool(lacking)
+    more = lacking and f" It has seen no new {quoted(lacking)}: label some, if there are any."
+    return f"It has adapted, which Undo takes back.{more or ''}"
 
 
 def _spread(items: Sequence[Item]) -> Sequence[Item]:
