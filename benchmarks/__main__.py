@@ -15,6 +15,7 @@ SUITES = (
     "labelling",
     "counts",
     "study",
+    "field_waits",
     "copies",
     "explanations",
     "waits",

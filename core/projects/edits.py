@@ -1,7 +1,6 @@
 """The changes that a person can make to a project. Each is one step to undo."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import replace
 from typing import Any
 
 from core.data.names import counted, tidy
@@ -159,35 +158,6 @@ def clear(project: Project, role: Role) -> None:
         draft.put(*kept)
         own = {mark.id for mark in kept}
         _remove(draft, (m for m in contents.marks.values() if m.role == role and m.id not in own))
-
-
-def set_region(project: Project, mark_id: str, **parts: Any) -> None:
-    """Sets one mark's `box` or `threshold`, or with None removes it. No other mark changes."""
-    with project.editing("change a region") as draft:
-        mark = draft.contents.mark(mark_id)
-        if mark.is_object and "box" in parts:
-            raise InputError("To change an object's box, open its field and drag the box.")
-        if parts == {"box": None} and draft.contents.settings.region.box:
-            parts = {"box": (0, 0, 1, 1)}  # or the general box would take its place
-        draft.put(mark.but(region=replace(mark.region, **parts)))
-
-
-def set_general_region(project: Project, mark_id: str, **parts: Any) -> None:
-    """For this mark, and for all that have none of their own, now and later."""
-    with project.editing("change the region for all images") as draft:
-        mark, settings = draft.contents.mark(mark_id), teachable(draft.contents).settings
-        draft.put(settings.but(region=replace(settings.region, **parts)))
-        own = [part for part in parts if not (mark.is_object and part == "box")]
-        draft.put(mark.but(region=replace(mark.region, **dict.fromkeys(own))))
-
-
-def box_all(project: Project, box: tuple[float, float, float, float]) -> None:
-    """Narrows what the model sees of every image, now and later, to this share of it."""
-    with project.editing("crop every image") as draft:
-        settings, marks = teachable(draft.contents).settings, draft.contents.marks.values()
-        draft.put(settings.but(region=settings.region.narrowed(box)))
-        boxed = (mark for mark in marks if mark.region.box and not mark.is_object)
-        draft.put(*(mark.but(region=mark.region.narrowed(box)) for mark in boxed))
 
 
 def change_settings(project: Project, **fields: Any) -> None:

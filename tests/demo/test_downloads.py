@@ -108,9 +108,8 @@ def test_shipped_sets_and_offered_folders_open(tmp_path):
     assert list(sets) == ["cells", "scans", "textures", "smear", "folder0"]
     for offered in sets.values():
         with offered.open(tmp_path, print) as (examples, queries):
-            assert len(examples) >= 10 and {e.path for e in examples}.isdisjoint(
-                q.path for q in queries
-            )
+            enough = len(queries) == 6 if offered.of_fields else len(examples) >= 10
+            assert enough and {e.path for e in examples}.isdisjoint(q.path for q in queries)
 
 
 @pytest.mark.parametrize("genuine", [True, False])

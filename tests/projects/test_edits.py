@@ -3,7 +3,7 @@ import pytest
 
 from core import Prediction, Region
 from core.errors import InputError, StorageError
-from core.projects import edits, history
+from core.projects import edits, history, region_edits
 from core.projects.results import ProjectResults
 from core.projects.store import Project, peek
 from tests.projects.making import (
@@ -25,8 +25,8 @@ def test_every_edit_is_saved_and_can_be_undone_and_redone(project):
         lambda: edits.add_class(project),
         lambda: rename(project, "a", "ä"),
         lambda: edits.set_label(project, [first], class_id(project, "b")),
-        lambda: edits.set_region(project, first, box=(0, 0, 0.5, 1)),
-        lambda: edits.set_general_region(project, first, threshold=0.4),
+        lambda: region_edits.set_region(project, first, box=(0, 0, 0.5, 1)),
+        lambda: region_edits.set_general_region(project, first, threshold=0.4),
         lambda: edits.change_settings(project, model="default"),
         lambda: edits.remove_marks(project, [first]),
         lambda: rename(project, "ä", " B "),
@@ -84,13 +84,13 @@ def test_a_box_changes_no_other_images_box(project):
         contents = project.contents
         return [contents.window_of(mark)[1].box for mark in contents.marks.values()]
 
-    edits.set_region(project, first, box=left)
-    edits.set_region(project, second, box=right, threshold=0.3)
-    edits.set_region(project, first, box=None)
+    region_edits.set_region(project, first, box=left)
+    region_edits.set_region(project, second, box=right, threshold=0.3)
+    region_edits.set_region(project, first, box=None)
     assert boxes() == [None, right, None, None]
-    edits.set_general_region(project, third, box=top)
+    region_edits.set_general_region(project, third, box=top)
     assert boxes() == [top, right, top, top]
-    edits.set_region(project, third, box=None)
+    region_edits.set_region(project, third, box=None)
     assert boxes() == [top, right, (0, 0, 1, 1), top]
     assert project.contents.mark(second).region == Region(right, 0.3)
 

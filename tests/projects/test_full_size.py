@@ -9,7 +9,7 @@ from PIL import ExifTags, Image, PngImagePlugin
 
 from core import FewShotClassifier, Region, read_image, read_sample
 from core.encoders.cache import MemoryStore
-from core.projects import edits
+from core.projects import region_edits
 from tests.pictures import gradient, noise, save
 from tests.projects.making import add, answers, picture_of, through_a_file
 
@@ -73,7 +73,7 @@ def test_a_small_box_is_cut_from_full_size_in_a_project_as_from_the_file(
 ):
     file = photo(tmp_path / "large", orientation=6)
     (added,) = add(project, [file])
-    edits.set_region(project, added, box=BOX)
+    region_edits.set_region(project, added, box=BOX)
     seen = project.sample(project.contents, project.contents.mark(added)).visible_frames[0]
     assert np.array_equal(seen, read_image(file)[1100:1320, 300:330])
     classifier = FewShotClassifier("residual", store=MemoryStore()).fit(files[:4], list("aabb"))
@@ -85,7 +85,7 @@ def test_a_small_box_is_cut_from_full_size_in_a_project_as_from_the_file(
 
 def test_a_damaged_full_size_copy_is_named_and_mended(project, tmp_path, cold_cache):
     file = photo(tmp_path / "large")
-    edits.set_region(project, *add(project, [file]), box=BOX)
+    region_edits.set_region(project, *add(project, [file]), box=BOX)
     picture_of(project, "large").write_bytes(b"")
     assert answers(project) == {"large": None}
     assert [error.name for error in project.damage()] == ["large"]

@@ -11,7 +11,7 @@ from core import open_project
 from core.errors import StorageError
 from core.identity.case_ids import case_ids
 from core.progress import finish
-from core.projects import edits, portable
+from core.projects import edits, portable, region_edits
 from core.projects.portable import load_project, save_project
 from core.projects.store import Project
 from tests.pictures import CAT, VERSION_1, dicom, gradient, noise, save
@@ -32,7 +32,7 @@ def test_a_reopened_file_gives_identical_results(tmp_path, cells, encoded):
     reviewed, boxed, *_ = add(project, [*cells[2][::3], CAT])
     seen = {reviewed: answers(project)[cells[2][0].name]}
     edits.set_label(project, [reviewed], class_id(project, "sickle"), seen)
-    edits.set_region(project, boxed, box=(0.1, 0.1, 0.9, 0.8))
+    region_edits.set_region(project, boxed, box=(0.1, 0.1, 0.9, 0.8))
     before = answers(project)
     encoded.clear()
     again = through_a_file(project, tmp_path / "again")

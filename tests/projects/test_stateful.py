@@ -12,7 +12,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from core.projects import edits
+from core.projects import edits, region_edits
 from core.projects.store import FIRST_CLASSES, Project
 from tests.pictures import noise, save
 from tests.projects.making import add, class_id, class_names, pictures, rename, through_a_file
@@ -152,7 +152,7 @@ class ProjectMachine(RuleBasedStateMachine):
     @rule(pick=PICK, box=st.sampled_from([(0, 0, 0.5, 1), (0.5, 0, 1, 1), None]))
     def draw_box(self, pick, box):
         mark, place = self.mark(pick)
-        edits.set_region(self.project, mark, box=box)
+        region_edits.set_region(self.project, mark, box=box)
         with self.edit() as model:
             model.rows[place].box = box
 

@@ -7,7 +7,7 @@ from core.cautions import LEAST_SENSITIVITY, MOST_SENSITIVITY
 from core.data.names import counted
 from core.errors import InputError
 from core.prediction import Origin, Prediction
-from core.projects import blind_labels, edits
+from core.projects import blind_labels, edits, region_edits
 from core.projects.records import Role
 from core.registry import HEADS
 from demo.page.actions.looking import step, step_round
@@ -105,7 +105,7 @@ def set_region(
         visit.accuracy_before = fit.classifier.self_check().accuracy
     value = float(value) if part == "threshold" and value is not None else value
     for_all = general or (visit.view.for_all and value is not None)
-    change = edits.set_general_region if for_all else edits.set_region
+    change = region_edits.set_general_region if for_all else region_edits.set_region
     change(visit.opened.project, mark, **{part: value})
     visit.view = visit.view.choosing(spot=None, for_all=False)
 
@@ -143,7 +143,7 @@ def box_all(visit: Visit, box: tuple[float, float, float, float]) -> None:
     shortcut = fit.classifier.self_check().shortcut if fit else None
     if shortcut is None or shortcut.box != box:
         raise InputError("The project changed meanwhile, so nothing was cropped.")
-    edits.box_all(visit.opened.project, box)
+    region_edits.box_all(visit.opened.project, box)
     visit.opened.tell("Every image is now cropped to that box, later ones too. Undo takes it back.")
 
 
