@@ -3,9 +3,10 @@
 import io
 import json
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw
@@ -15,9 +16,12 @@ from core.data.cutting import full_pixels
 from core.data.names import file_name
 from core.data.sample import Sample
 from core.projects.contents import Contents
-from core.projects.rows import Result
+from core.projects.rows import Result, census_of
 from core.projects.store import Project
 from demo.page.parts import GREY
+
+if TYPE_CHECKING:
+    from core.counting.census import Census
 
 _LEGEND_LINE = 22
 
@@ -27,6 +31,7 @@ class FoundField:
     name: str
     sample: Sample
     rows: list[Result]
+    case: str | None = None  # where a project has named it
 
 
 def fields_of(project: Project, contents: Contents, rows: Iterable[Result]) -> list[FoundField]:
@@ -35,10 +40,16 @@ def fields_of(project: Project, contents: Contents, rows: Iterable[Result]) -> l
     for row in rows:
         own[row.name].append(row)
     return [
-        FoundField(name, project.field(contents, id), own[name])
+        FoundField(name, project.field(contents, id), own[name], contents.case_names[id])
         for id, name in contents.field_names.items()
         if damaged.isdisjoint(contents.images[id].files)
     ]
+
+
+def project_census(
+    project: Project, contents: Contents, rows: Sequence[Result], classes: Sequence[Hashable]
+) -> "Census":
+    return census_of(rows, classes, {f.name: f.case for f in fields_of(project, contents, ())})
 
 
 def field_files(

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _COLUMNS = ("file", "label", "confidence", "outcome", "unsure", "unfamiliar", "person_label",
             "is_example", "frames", "slices", "reason", "rare", "case")  # fmt: skip
 _SIDES = ("left", "top", "right", "bottom")
-_COUNT_COLUMNS = ("by", "group", "images", "outcome", "count", "share", "low", "high", "checked",
+_COUNT_COLUMNS = ("by", "group", "total", "outcome", "count", "share", "low", "high", "checked",
                   "labelled", "first_file")  # fmt: skip
 
 
@@ -57,7 +57,9 @@ def write_counts(results: Sequence[Result], census: Census, out: Path | TextIO) 
             first = results[tally.images[0]].name if tally.images and by != "all" else ""
             after = [str(tally.checked).lower(), str(tally.labelled), first]
             for label, share in tally.shares.items():
-                figures = (f"{value:.4f}" for value in (share.estimate, *share.interval))
+                figures = (
+                    f"{value:.4f}" * bool(tally.size) for value in (share.estimate, *share.interval)
+                )
                 outcome = Outcome("class", str(label))
                 rows.append([*before, str(outcome), str(share.count), *figures, *after])
             for doubt, count in zip(DOUBTS, (tally.unsure, tally.unfamiliar), strict=True):

@@ -90,6 +90,8 @@ def finding_words(locator: Locator | None) -> str:
 
 def counts_words(census: Census) -> str:
     sample = counted(len(census.sample), "object" if census.fields else "image")
+    if not census.items:
+        return "There is nothing to count."
     if not census.unlabelled:
         return "Every image is labelled or is an example, so the shares are exact."
     if census.total.checked:

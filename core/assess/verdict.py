@@ -98,8 +98,8 @@ def _without_accuracy(check: SelfCheck) -> str:
             + "Add a second class to teach it a difference."
         )
     return (
-        "It can't tell yet. Each class needs at least two examples, from different patients or "
-        "fields, so that one can be held out."
+        "It can't tell yet. Each class needs at least two examples, from different patients, "
+        "so that one can be held out."
     )
 
 

@@ -6,17 +6,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from core.collections.file_index import FileIndex, Fit
 from core.collections.headings import LABELS, Role, heading_key, role_of
 from core.collections.kinds import TABLES
 from core.collections.sheets import read_sheets
-from core.data.cutting import Box
+from core.data.cutting import SMALLEST_SIDE, Box
 from core.data.entry import Entry
 from core.data.limits import MAX_TABLE_BYTES, check_limit
-from core.data.names import counted, name_key, tidy
-from core.errors import InputError, UnreadableError
-from core.prediction import DOUBTS
+from core.data.names import counted, tidy
+from core.errors import InputError, LimitError, UnreadableError
 
 _CORNERS = (
     ("left", "top", "right", "bottom"),
@@ -32,6 +32,7 @@ _SIZES = (
 )
 _UNNAMED = "object"
 
+Row = tuple[str, str, Sequence[Any], bool, str]  # its place, file, numbers, if sized, and class
 Boxes = dict[str, list[tuple[Box, str]]]  # by image: each box in pixels, and its class
 
 
@@ -39,14 +40,19 @@ Boxes = dict[str, list[tuple[Box, str]]]  # by image: each box in pixels, and it
 class BoxTable:
     name: str
     boxes: Boxes  # by the table's own names for the images
+    faults: list[UnreadableError]  # the rows that are left out
 
     @property
     def per_image(self) -> float:
         return sum(map(len, self.boxes.values())) / max(1, len(self.boxes))
 
     def on(self, images: Iterable[str]) -> tuple[Boxes, list[UnreadableError]]:
-        """By these names; and the table's images that are not among them."""
-        index, found, missing = FileIndex([Entry(n, Path()) for n in images]), Boxes(), []
+        """By these names; and what is left out."""
+        index, found, missing = (
+            FileIndex([Entry(n, Path()) for n in images]),
+            Boxes(),
+            [*self.faults],
+        )
         for name, own in self.boxes.items():
             match = index.find(name, self.name)
             if match and match.fit > Fit.FOLDER and len(match.places) == 1:
@@ -59,19 +65,17 @@ class BoxTable:
 
 def read_boxes(path: Path, name: str) -> BoxTable | None:
     """None if it is not about boxes."""
-    try:
-        if name.lower().endswith(".json"):
-            rows = _from_coco(path)
+    if name.lower().endswith(".json"):
+        rows = _from_coco(path)
+    else:
+        rows = _from_table(path, name) if name.lower().endswith(TABLES) else iter(())
+    boxes, faults = defaultdict(list), []
+    for place, file, values, has_size, label in rows:
+        if isinstance(box := _box(values, has_size), str):
+            faults.append(UnreadableError(f"{name}, {place}", box))
         else:
-            rows = _from_table(path, name) if name.lower().endswith(TABLES) else iter(())
-        boxes = defaultdict(list)
-        for file, box, label in rows:
             boxes[file].append((box, tidy(label) or _UNNAMED))
-    except InputError as error:
-        raise InputError(f"The boxes in {name} can't be used: {error}.") from error
-    if boxes and max(max(box) for own in boxes.values() for box, _ in own) <= 1:
-        raise InputError(f"The boxes in {name} run from 0 to 1. Give them in pixels.")
-    return BoxTable(name, dict(boxes)) if boxes else None
+    return BoxTable(name, dict(boxes), faults) if boxes or faults else None
 
 
 def fitting(
@@ -87,10 +91,11 @@ def fitting(
     return [
         ((max(0, left), max(0, top), min(width, right), min(height, bottom)), label)
         for (left, top, right, bottom), label in boxes
+        if min(width - left, height - top) >= SMALLEST_SIDE
     ]
 
 
-def _from_table(path: Path, name: str) -> Iterator[tuple[str, Box, str]]:
+def _from_table(path: Path, name: str) -> Iterator[Row]:
     try:
         sheets = read_sheets(path, name, "cp1252")
     except InputError:  # whoever reads it for labels says why
@@ -102,40 +107,49 @@ def _from_table(path: Path, name: str) -> Iterator[tuple[str, Box, str]]:
         if not (sides and files):
             continue
         file = min(files, key=lambda column: keys[column] == "name")
-        named = ("outcome", *LABELS, *["name"] * (keys[file] != "name"))
+        # Of Fewsight's own results, only a person's labels are labels.
+        named = ("personlabel", *LABELS, *["name"] * (keys[file] != "name"))
         label = next((keys.index(key) for key in named if key in keys), None)
-        doubts = {name_key(str(doubt)) for doubt in DOUBTS} if "outcome" in keys else ()
         for number, row in enumerate(rows, 2):
             row = row + [""] * (len(keys) - len(row))
             cells = [row[keys.index(side)].replace(",", ".") for side in sides]
             text = "" if label is None else row[label]
-            if any(cells) and name_key(text) not in doubts:
-                yield row[file], _box(cells, sides in _SIZES, f"row {number}"), text
+            if any(cells) and (text or "personlabel" not in keys):
+                yield f"row {number}", row[file], cells, sides in _SIZES, text
 
 
-def _from_coco(path: Path) -> Iterator[tuple[str, Box, str]]:
-    check_limit(path.stat().st_size, MAX_TABLE_BYTES, "bytes")
+def _from_coco(path: Path) -> Iterator[Row]:
     try:
+        check_limit(path.stat().st_size, MAX_TABLE_BYTES, "bytes")
         coco = json.loads(path.read_bytes())
         files = {image["id"]: str(image["file_name"]) for image in coco["images"]}
-        annotations = [own for own in coco["annotations"] if not own.get("iscrowd")]
-    except (ValueError, LookupError, TypeError, AttributeError):
-        return
-    try:
         classes = {own["id"]: str(own["name"]) for own in coco.get("categories", ())}
-        for number, own in enumerate(annotations, 1):
-            box = _box(own["bbox"], True, f"annotation {number}")
-            yield files[own["image_id"]], box, classes.get(own.get("category_id"), "")
-    except (LookupError, TypeError) as error:
-        raise InputError("an annotation lacks its box or its image") from error
+        rows = [
+            (
+                f"annotation {number}",
+                files.get(own.get("image_id"), ""),
+                own.get("bbox") or (),
+                True,
+                classes.get(own.get("category_id"), ""),
+            )
+            for number, own in enumerate(coco["annotations"], 1)
+            if not own.get("iscrowd")
+        ]
+    except (ValueError, LookupError, TypeError, AttributeError, LimitError):
+        return
+    yield from rows
 
 
-def _box(values: Sequence[str | float], has_size: bool, place: str) -> Box:
+def _box(values: Sequence[Any], has_size: bool) -> Box | str:
+    """Or what is wrong with it."""
     try:
         left, top, right, bottom = map(float, values)
-    except ValueError:
-        raise InputError(f"{place} doesn't have four numbers") from None
+    except (ValueError, TypeError):
+        return "it doesn't have four numbers"
     right, bottom = (left + right, top + bottom) if has_size else (right, bottom)
-    if not (left < right and top < bottom and math.isfinite(left + top + right + bottom)):
-        raise InputError(f"{place} has no width or no height, as a point has")
+    if 0 < right - left <= 1 and right <= 1.5:
+        return "its box runs from 0 to 1; give it in pixels"
+    sides = right - max(0, left), bottom - max(0, top)
+    if not (min(sides) >= SMALLEST_SIDE and math.isfinite(sum(sides))):
+        return f"a box needs at least {SMALLEST_SIDE} pixels each way"
     return left, top, right, bottom

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,7 +13,7 @@ from core.arguments import check_count
 from core.assess.intervals import Interval
 from core.counting.recalibration import Evidence, plausible_labels
 from core.counting.sampling import checks_lacking, sample_to_check, unsampled
-from core.data.names import reading_order
+from core.data.names import folder_of, reading_order
 from core.prediction import Prediction
 
 _UNTAUGHT, _UNTAUGHT_IF_LOST = 0.02, 0.5  # beside 1 for the classes that were taught
@@ -60,9 +60,12 @@ class Census:
     """Nothing is worked out until it is asked for. The images' order changes no figure."""
 
     def __init__(
-        self, items: Sequence[Item], classes: Iterable[Hashable], fields: Iterable[str] = ()
+        self,
+        items: Sequence[Item],
+        classes: Iterable[Hashable],
+        fields: Mapping[str, Hashable] | None = None,
     ) -> None:
-        self.items, self._taught, self.fields = items, tuple(classes), tuple(fields)
+        self.items, self._taught, self.fields = items, tuple(classes), fields or {}
         given = {item.label for item in items} - {None, *self._taught}
         self.classes = (*self._taught, *sorted(given, key=str))
 
@@ -74,11 +77,15 @@ class Census:
     def by_case(self) -> dict[Hashable, Tally]:
         """Empty if no image has a case. Otherwise those that have none come last, under None."""
         cases = [item.case for item in self.items]
-        return self._tallies(cases) if set(cases) - {None} else {}
+        return (
+            self._tallies(cases, self.fields.values())
+            if {*cases, *self.fields.values()} - {None}
+            else {}
+        )
 
     @cached_property
     def by_folder(self) -> dict[Hashable, Tally]:
-        return self._tallies([item.folder for item in self.items])
+        return self._tallies([item.folder for item in self.items], map(folder_of, self.fields))
 
     @cached_property
     def by_field(self) -> dict[Hashable, Tally]:
@@ -178,7 +185,7 @@ class Census:
         return [self.items[index].delivery for index in indices]
 
     def _tallies(
-        self, keys: Sequence[Hashable], even_empty: Iterable[str] = ()
+        self, keys: Sequence[Hashable], even_empty: Iterable[Hashable] = ()
     ) -> dict[Hashable, Tally]:
         members = defaultdict[Hashable, list[int]](list, {key: [] for key in even_empty})
         for index, key in enumerate(keys):

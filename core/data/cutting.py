@@ -10,6 +10,9 @@ from core.data.sample import WORKING_SIDE, Region, Sample, resize, shrink
 
 Box = tuple[float, float, float, float]  # left, top, right and bottom
 
+SMALLEST_SIDE = 3  # of an object's box, in pixels
+
+_SAME_OBJECT, _UNMOVED = 0.35, 0.7  # overlaps; a small object on a large one has less
 _BYTES = 128 * 2**20
 # A larger picture than fits is still kept, at the cost of most of the others.
 _PIXELS: LRUCache[object, np.ndarray] = LRUCache(_BYTES, lambda p: min(p.nbytes, _BYTES * 2 // 5))
@@ -36,6 +39,33 @@ def in_pixels(box: Sequence[float], size: tuple[int, int]) -> tuple[int, int, in
 def in_shares(box: Sequence[float], size: tuple[int, int]) -> Box:
     left, top, right, bottom = (np.array(box) / np.tile(size[::-1], 2)).clip(0, 1).tolist()
     return left, top, right, bottom
+
+
+def spoken_for(boxes: Sequence[Box], others: Sequence[Box]) -> list[int]:
+    """The rows of the boxes that are round the same object as one of the others, one for each."""
+    shared = _overlaps(boxes, others)
+    if not shared.size:
+        return []
+    return sorted(set(shared.argmax(0)[shared.max(0) > _SAME_OBJECT].tolist()))
+
+
+def steadied(boxes: Sequence[Box], earlier: Sequence[Box]) -> list[Box]:
+    """One that has hardly moved stays as it was: still on the screen, and not encoded again."""
+    kept = {new: earlier[old] for new, old in np.argwhere(_overlaps(boxes, earlier) > _UNMOVED)}
+    return [kept.get(row, box) for row, box in enumerate(boxes)]
+
+
+def _overlaps(first: Sequence[Box], second: Sequence[Box]) -> np.ndarray:
+    """Intersection over union, of every pair."""
+    a, b = (
+        np.array(first, np.float32).reshape(-1, 1, 4),
+        np.array(second, np.float32).reshape(1, -1, 4),
+    )
+    shared = (
+        (np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])).clip(0).prod(2)
+    )
+    areas = [(boxes[..., 2:] - boxes[..., :2]).prod(2) for boxes in (a, b)]
+    return shared / (areas[0] + areas[1] - shared)
 
 
 def cut(field: Sample, box: Sequence[float]) -> Sample:

@@ -30,7 +30,7 @@ class Contents(Recovered):
     def of(cls, kept: Recovered, found: Found) -> "Contents":
         stored = kept.stored_marks
         finds = kept.settings.classifier_finds_objects or any(
-            mark.is_object and mark.made_by == "person" and mark.teaches for mark in stored.values()
+            mark.is_object and mark.teaches for mark in stored.values()
         )
         whole = {id: mark for id, mark in stored.items() if not mark.is_object}
         marks = with_found(stored.values(), found, kept.images) if finds else whole
@@ -44,7 +44,7 @@ class Contents(Recovered):
         teaching = [m for m in self.marks.values() if m.teaches and self.can_teach(m)]
         # A table may label thousands of objects, of which a sample teaches as much.
         seen, surplus = Counter[str | None](), set()
-        for mark in sorted((m for m in teaching if m.is_object), key=lambda mark: mark.id):
+        for mark in sorted((m for m in teaching if m.is_object), key=_corrections_first):
             seen[label := self.label_of(mark)] += 1
             surplus |= {mark.id} if seen[label] > _MOST_OBJECTS_TAUGHT else set()
         return [mark for mark in teaching if mark.id not in surplus]
@@ -90,12 +90,17 @@ class Contents(Recovered):
         return [mark for mark in self.marks.values() if mark.is_object]
 
     @cached_property
+    def boxed(self) -> list[Mark]:
+        """The objects that a person boxed; or, if those have all gone, labelled."""
+        labelled = [mark for mark in self.stored_marks.values() if mark.is_object and mark.teaches]
+        return [mark for mark in labelled if mark.made_by == "person"] or labelled
+
+    @cached_property
     def locating_marks(self) -> list[Mark]:
         """What teaches where objects are: boxes, removals, and checked fields with all theirs."""
         stored = self.stored_marks.values()
         checked = {mark.image_id for mark in stored if mark.checked}
-        drawn = (m for m in stored if m.is_object and (m.made_by == "person" or m.rejected))
-        own = {*drawn, *(mark for mark in stored if mark.image_id in checked)}
+        own = {*self.boxed, *(m for m in stored if m.rejected or m.image_id in checked)}
         return sorted(own, key=lambda mark: (self.images[mark.image_id].order, mark.box))
 
     @cached_property
@@ -228,6 +233,10 @@ class Contents(Recovered):
     @cached_property
     def _classes_by_name(self) -> dict[str, Category]:
         return {name_key(category.name): category for category in self.classes.values()}
+
+
+def _corrections_first(mark: Mark) -> tuple[object, ...]:
+    return bool(mark.label and mark.label.origin == "given"), -mark.order, mark.id
 
 
 def pseudonym_of(salted_ids: frozenset[str]) -> str:

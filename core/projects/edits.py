@@ -50,7 +50,7 @@ def rename_class(project: Project, class_id: str, name: str) -> None:
         draft.description = f"merge “{own.name}” into “{other.name}”"
         draft.remove(own)
         draft.put(other.but(absorbed=(*other.absorbed, own.id, *own.absorbed)))
-        for mark in contents.marks.values():
+        for mark in contents.stored_marks.values():
             if mark.label and mark.label.class_id == own.id:
                 draft.put(mark.but(label=mark.label.but(class_id=other.id)))
 
@@ -62,9 +62,8 @@ def remove_class(project: Project, class_id: str) -> None:
         own = contents.category(class_id)
         draft.description = f"remove the class “{own.name}”"
         draft.remove(own)
-        _unlabel(
-            draft, (m for m in contents.marks.values() if m.label and m.label.class_id == own.id)
-        )
+        stored = contents.stored_marks.values()
+        _unlabel(draft, (m for m in stored if m.label and m.label.class_id == own.id))
 
 
 def set_label(
@@ -250,14 +249,25 @@ def _unlabel(draft: Draft, marks: Iterable[Mark]) -> None:
 
 
 def _remove(draft: Draft, marks: Iterable[Mark]) -> None:
-    """An image goes with its last mark, and objects with their field. A found one is a negative."""
+    """An image goes with its last mark, and objects with their field. One alone is a negative."""
     gone, stored = {mark.id: mark for mark in marks}, draft.contents.stored_marks.values()
     emptied = {mark.image_id for mark in gone.values() if not mark.is_object}
     emptied -= {mark.image_id for mark in stored if not (mark.is_object or mark.id in gone)}
     for mark in gone.values():
-        if mark.made_by == "model" and mark.image_id not in emptied:
+        if mark.is_object and mark.image_id not in emptied and _could_be_found(draft, mark):
             draft.put(mark.but(label=None, rejected=True))
         else:
             draft.remove(mark)
     draft.remove(*(mark for mark in stored if mark.image_id in emptied))
     draft.remove(*(draft.contents.images[id] for id in emptied))
+
+
+def _could_be_found(draft: Draft, mark: Mark) -> bool:
+    """A box of quite another size than the rest was a slip, and says nothing of what is there."""
+
+    def side(own: Mark) -> int:
+        left, top, right, bottom = draft.contents.pixel_box(own)
+        return right - left + bottom - top
+
+    others = (side(own) for own in draft.contents.boxed if own.id != mark.id)
+    return mark.made_by == "model" or any(0.5 < side(mark) / other < 2 for other in others)

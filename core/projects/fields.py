@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import hashlib
 from collections import defaultdict
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from core.data.cutting import in_pixels, in_shares
+from core.data.cutting import Box, in_pixels, in_shares, steadied
 from core.data.sample import Region
-from core.errors import UnreadableError
+from core.errors import InputError, UnreadableError
 from core.projects.contents import Contents
-from core.projects.objects import overlaps
 from core.projects.records import Mark
 from core.projects.store import Project
 
@@ -21,8 +19,6 @@ if TYPE_CHECKING:
     from core.finding.features import TileEncoder
     from core.finding.kinds import MarkedField
     from core.finding.locator import Locator
-
-_UNMOVED = 0.7  # the overlap above which a box is the one found before
 
 
 class FieldSearch:
@@ -37,45 +33,66 @@ class FieldSearch:
     def fitted(self, contents: Contents) -> Locator | None:
         """None until `locator` has been called for these contents."""
         known = self._fitted
-        return known[1] if known and known[0] == contents.finding_basis else None
+        return known[1] if known and known[0] == self._basis(contents) else None
 
     def is_searched(self, contents: Contents, field: Mark) -> bool:
-        return field.checked or self._searched.get(field.image_id) == contents.finding_basis
+        return field.checked or self._searched.get(field.image_id) == self._basis(contents)
 
     def locator(self, contents: Contents) -> Locator:
+        while not (locator := self.fitted(contents)):
+            basis = self._basis(contents)
+            try:
+                self._fitted = basis, *self._fit(contents)
+            except UnreadableError:
+                if basis == self._basis(contents):  # or else it does without that field
+                    raise
+        return locator
+
+    def search(self, contents: Contents, field: Mark) -> None:
+        """The project's contents then have its objects, unless it is damaged."""
+        if self.is_searched(contents, field):
+            return
+        size, store = contents.size_of(field), self._project.descriptors
+        if (kept := store.get_descriptor(self._key(contents, field))) is None or len(kept) % 4:
+            locator = self.locator(contents)
+            try:
+                kept = np.array(self._locate(locator, contents, field), np.float32).ravel()
+            except UnreadableError:  # the project notes the damage
+                return self._project.show_found(field.image_id, [])
+            store.put_descriptors({self._key(contents, field): kept})
+        marks = [_found(field, in_shares(box, size)) for box in kept.reshape(-1, 4).tolist()]
+        self._project.show_found(field.image_id, marks)
+        self._searched[field.image_id] = self._basis(contents)
+
+    def _basis(self, contents: Contents) -> str:
+        return " ".join([contents.finding_basis, *self._damaged(contents)])
+
+    def _damaged(self, contents: Contents) -> list[str]:
+        """Of the fields that teach."""
+        damaged = self._project.pictures.damaged
+        taught = {mark.image_id for mark in contents.locating_marks} if damaged else ()
+        return sorted(id for id in taught if damaged.intersection(contents.images[id].files))
+
+    def _key(self, contents: Contents, field: Mark) -> str:
+        basis = self._basis(contents)
+        return f"{contents.picture_of(field)} found {basis} {self._encoder().fingerprint}"
+
+    def _fit(self, contents: Contents) -> tuple[Locator, dict[str, float]]:
+        """And the taught fields' magnifications."""
         from core.classifier_file import read_classifier
         from core.finding.kinds import zooms_of
         from core.finding.locator import Locator
 
-        if locator := self.fitted(contents):
-            return locator
         if saved := contents.settings.classifier:
             path = self._project.pictures.checked(saved, "The saved classifier")
-            locator, zooms = read_classifier(path).locator, {}
-            assert locator is not None
-        else:
-            marked = self._marked(contents)
-            locator = Locator.fit(list(marked.values()), self._encoder())
-            zooms = dict(zip(marked, zooms_of(list(marked.values())), strict=True))
-        self._fitted = contents.finding_basis, locator, zooms
-        return locator
-
-    def search(self, contents: Contents, field: Mark) -> None:
-        """The project's contents then have its objects."""
-        if self.is_searched(contents, field):
-            return
-        size, store, encoder = contents.size_of(field), self._project.descriptors, self._encoder()
-        key = f"{contents.picture_of(field)} found {contents.finding_basis} {encoder.fingerprint}"
-        boxes = np.empty((0, 4))
-        with suppress(UnreadableError):  # the project notes the damage
-            if (kept := store.get_descriptor(key)) is None or len(kept) % 4:
-                boxes = self._locate(contents, field)
-                store.put_descriptors({key: boxes.astype(np.float32).ravel()})
-            else:
-                boxes = kept.reshape(-1, 4)
-        marks = [_found(field, in_shares(box, size)) for box in boxes.tolist()]
-        self._project.show_found(field.image_id, marks)
-        self._searched[field.image_id] = contents.finding_basis
+            if (locator := read_classifier(path).locator) is None:
+                raise InputError("This project's saved classifier finds no objects.")
+            return locator, {}
+        marked = self._marked(contents)
+        if not any(own.is_object.any() for own in marked.values()):
+            raise InputError("The fields with your boxes are damaged. Add their files again.")
+        zooms = zooms_of(fields := list(marked.values()))
+        return Locator.fit(fields, self._encoder()), dict(zip(marked, zooms, strict=True))
 
     def _encoder(self) -> TileEncoder:
         from core.devices import choose_device
@@ -83,22 +100,15 @@ class FieldSearch:
 
         return TileEncoder(choose_device(self._device))
 
-    def _locate(self, contents: Contents, field: Mark) -> np.ndarray:
-        """Objects that have hardly moved keep their boxes, and so their ids and descriptors."""
+    def _locate(self, locator: Locator, contents: Contents, field: Mark) -> list[Box]:
         from core.finding.field import Field
 
-        locator, size = self.locator(contents), contents.size_of(field)
-        zoom = self._fitted[2].get(field.image_id) if self._fitted else None
+        size, zoom = contents.size_of(field), self._fitted and self._fitted[2].get(field.image_id)
         whole = Field(self._project.field(contents, field.image_id))
         located = locator.locate(whole, self._encoder(), zoom).boxes
-        pixels = (in_pixels(in_shares(box, size), size) for box in located)
-        marks = [_found(field, in_shares(box, size)) for box in pixels]
-        before = self._project.found.get(field.image_id, ())
-        for new, old in np.argwhere(overlaps(marks, before) > _UNMOVED):
-            marks[new] = before[old]
-        return np.array([*dict.fromkeys(in_pixels(mark.box, size) for mark in marks)]).reshape(
-            -1, 4
-        )
+        boxes = [in_pixels(in_shares(box, size), size) for box in located]
+        before = list(map(contents.pixel_box, self._project.found.get(field.image_id, ())))
+        return list(dict.fromkeys(steadied(boxes, before)))
 
     def _marked(self, contents: Contents) -> dict[str, MarkedField]:
         from core.finding.field import Field
@@ -108,9 +118,9 @@ class FieldSearch:
         for mark in contents.locating_marks:
             marks[mark.image_id].append(mark)
         usual = _usual_sizes(contents)
+        for image_id in self._damaged(contents):
+            del marks[image_id]
         for image_id, own in marks.items():
-            if self._project.pictures.damaged.intersection(contents.images[image_id].files):
-                continue
             objects = [mark for mark in own if mark.is_object]
             boxes = np.array([contents.pixel_box(mark) for mark in objects], float).reshape(-1, 4)
             labels = (
@@ -121,7 +131,7 @@ class FieldSearch:
         return fields
 
 
-def _found(field: Mark, box: tuple[float, float, float, float]) -> Mark:
+def _found(field: Mark, box: Box) -> Mark:
     """Its id follows from its place, so that it is the same after a restart."""
     id = hashlib.sha256(f"{field.image_id} {box}".encode()).hexdigest()[:32]
     own = {"id": id, "region": Region(box), "made_by": "model", "checked": False}
@@ -134,8 +144,8 @@ def _size(box: np.ndarray) -> float:
 
 def _usual_sizes(contents: Contents) -> dict[str, float]:
     sizes = defaultdict(list)
-    for mark in contents.locating_marks:
-        if mark.label and mark.made_by == "person":
+    for mark in contents.boxed:
+        if mark.label:
             sizes[mark.label.class_id].append(_size(np.array(contents.pixel_box(mark))))
     return {class_id: float(np.median(own)) for class_id, own in sizes.items()}
 

@@ -12,7 +12,7 @@ from core.data.entry import Entry, with_series_joined
 from core.data.limits import MAX_PROJECT_IMAGES, check_limit
 from core.data.names import counted, name_key, reading_order, tidy
 from core.data.parallel import in_threads
-from core.errors import UnreadableError
+from core.errors import InputError, UnreadableError
 from core.progress import Step
 from core.projects.contents import Contents, next_order
 from core.projects.edits import teachable
@@ -45,8 +45,10 @@ class Import:
     ) -> None:
         project.refresh()
         contents = project.contents
-        if any(role == "example" for _, role in entries):
-            teachable(contents)
+        if any(role == "example" for _, role in entries) and teachable(contents).finds_objects:
+            raise InputError(
+                "This project learns from boxes. Drop fields on the right, and box objects in them."
+            )
         check_limit(len(entries), MAX_PROJECT_IMAGES, _PER_PROJECT)
         self._project, self._entries, self._batch = project, entries, new_id()
         self._class_ids = [

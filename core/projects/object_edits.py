@@ -4,17 +4,15 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from core.data.cutting import Box, in_pixels, in_shares
+from core.data.cutting import SMALLEST_SIDE, Box, in_pixels, in_shares
 from core.data.names import counted, name_key
 from core.data.sample import Region
 from core.errors import InputError
 from core.projects.contents import Contents, next_order
 from core.projects.edits import class_for, teachable
-from core.projects.objects import on_same_object
+from core.projects.objects import same_objects
 from core.projects.records import Category, Label, Mark, new_id
 from core.projects.store import Draft, Project
-
-SMALLEST_SIDE = 3  # pixels
 
 
 def can_box(contents: Contents, mark: Mark) -> bool:
@@ -51,7 +49,9 @@ def move_object(project: Project, mark_id: str, box: Box, class_id: str) -> None
         if not (mark := contents.mark(mark_id)).is_object:
             raise InputError("That is a whole image, not an object in one.")
         label = mark.label or Label(class_id=contents.category(class_id).id, origin="reviewed")
-        draft.put(mark.but(region=_region(contents, mark, box), label=label, made_by="person"))
+        draft.remove(mark)  # its id stands for the place that it leaves
+        region = _region(contents, mark, box)
+        _place(draft, [mark.but(id=new_id(), region=region, label=label, made_by="person")])
 
 
 def check_field(project: Project, field_id: str, checked: bool) -> None:
@@ -92,27 +92,34 @@ def _field(contents: Contents, mark_id: str) -> Mark:
 
 
 def _add(draft: Draft, field: Mark, boxes: Sequence[tuple[Box, str]]) -> int:
-    """A box that is there already is not added twice. One on a removed object brings it back."""
-    contents, order, added = draft.contents, next_order(draft.contents.stored_marks), 0
-    earlier = [m for m in contents.stored_marks.values() if m.image_id == field.image_id]
-    earlier = [mark for mark in earlier if mark.is_object]
-    known = {(m.region, m.label.class_id) for m in earlier if m.label}
-    for box, class_id in boxes:
-        if ((region := _region(contents, field, box)), class_id) not in known:
-            known.add((region, class_id))
-            mark = Mark(
-                id=new_id(),
-                order=order,
-                image_id=field.image_id,
-                role="query",
-                region=region,
-                label=Label(class_id=class_id, origin="given"),
-                made_by="person",
-            )
-            draft.remove(*(m for m in on_same_object(mark, earlier) if m.rejected))
-            draft.put(mark)
-            added += 1
-    return added
+    """A box that is there already is not added twice."""
+    contents, order = draft.contents, next_order(draft.contents.stored_marks)
+    earlier = (mark for mark in contents.objects if mark.image_id == field.image_id)
+    known = {(mark.region, mark.label.class_id) for mark in earlier if mark.label}
+    wanted = {_region(contents, field, box): class_id for box, class_id in boxes}
+    marks = [
+        Mark(
+            id=new_id(),
+            order=order,
+            image_id=field.image_id,
+            role="query",
+            region=region,
+            label=Label(class_id=class_id, origin="given"),
+            made_by="person",
+        )
+        for region, class_id in wanted.items()
+        if (region, class_id) not in known
+    ]
+    _place(draft, marks)
+    return len(marks)
+
+
+def _place(draft: Draft, marks: Sequence[Mark]) -> None:
+    """In one field. Each takes the place of whatever was stored about the same object."""
+    stored = draft.contents.stored_marks.values()
+    earlier = [m for m in stored if marks and m.is_object and m.image_id == marks[0].image_id]
+    draft.remove(*(earlier[row] for row in same_objects(earlier, marks)))
+    draft.put(*marks)
 
 
 def _region(contents: Contents, mark: Mark, box: Box) -> Region:

@@ -70,9 +70,11 @@ def row_of(
 
 
 def census_of(
-    results: Iterable[Result], classes: Sequence[Hashable], fields: Iterable[str] = ()
+    results: Iterable[Result],
+    classes: Sequence[Hashable],
+    fields: Mapping[str, Hashable] | None = None,
 ) -> "Census":
-    """`fields` names all that were searched, since an empty one has no row."""
+    """`fields` has the case of each that was searched, since an empty one has no row."""
     from core.counting.census import Census, Item
 
     taught = {str(label): label for label in classes}  # a saved classifier's may be numbers

@@ -253,7 +253,7 @@ class Project:
 
 def spare_classes(project: Project, contents: Contents) -> list[Category]:
     """Those that a project starts with, while nothing is in them or on its way."""
-    used = {mark.label.class_id for mark in contents.marks.values() if mark.label}
+    used = {mark.label.class_id for mark in contents.stored_marks.values() if mark.label}
     first = [c for c in contents.classes.values() if c.name in FIRST_CLASSES]
     spare = [c for c in first if c.id not in used and project.awaited[c.id] <= 0]
     return [] if contents.settings.classifier else spare

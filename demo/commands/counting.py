@@ -39,7 +39,7 @@ def from_table(path: Path, options: dict[str, Any], complete: bool, inputs: Inpu
         samples = {name: finder.read(named[name]).sample for name in boxes}
         marks = [fitting(boxes[name], name, sample.size) for name, sample in samples.items()]
         if not marks:
-            raise InputError(f"None of the images that {path.name} names is in its folder.")
+            raise InputError(f"{path.name} has no usable box on an image in its folder.")
         inputs.advance("Learning from the boxes", 0, 1)
         finder.fit(samples.values(), marks, checked=range(len(marks)) if complete else ())
         inputs.advance("Learning from the boxes", 1, 1)
@@ -95,11 +95,12 @@ def deliver(
     colours = {str(label): class_colour(number) for number, label in enumerate(classes)}
     folders = {kind: folder for kind, folder in (("jpg", overlays), ("geojson", geojson)) if folder}
     rows, ids = defaultdict[str, list[Result]](list), dict[str, frozenset[str]]()
+    known: dict[str, str | None] = {}
 
     def noted() -> Iterator[FoundField]:
         for field in fields:
             rows[field.name] += field.rows
-            ids[field.name] = field.sample.case_ids
+            ids[field.name], known[field.name] = field.sample.case_ids, field.case
             yield field
 
     for kind, name, content in field_files(noted(), colours, folders):
@@ -107,8 +108,9 @@ def deliver(
             draft.write_bytes(content)
     if not ids:
         raise InputError("There was no readable field to search.")
-    cases = dict(zip(ids, case_names(list(ids.values()), list(ids), pattern), strict=True))
-    every = [replace(r, case=r.case or cases[name]) for name, own in rows.items() for r in own]
+    named = case_names(list(ids.values()), list(ids), pattern)
+    cases = {name: known[name] or case for name, case in zip(ids, named, strict=True)}
+    every = [replace(r, case=cases[name]) for name, own in rows.items() for r in own]
     if out:
         write_results(every, classes, out, with_boxes=True)
-    return every, census_of(every, classes, ids)
+    return every, census_of(every, classes, cases)

@@ -12,8 +12,8 @@ from plotly import graph_objects as go
 from core.counting.sampling import USUAL_SAMPLE
 from core.data.names import folder_of
 from core.projects.fit import Fit
-from core.projects.rows import Result, census_of
-from demo.field_exports import fields_of
+from core.projects.rows import Result
+from demo.field_exports import project_census
 from demo.page.names import shortened
 from demo.page.parts import Chart, Name, Pager, fine_percent
 from demo.page.plotting import INK, LEGEND, as_text, figure_of, listed, named_axis
@@ -72,8 +72,8 @@ def studies(scene: Scene) -> list[Study[Any]]:
 def census(scene: Scene, fit: Fit) -> tuple[list[Result], Census]:
     def compute() -> tuple[list[Result], Census]:
         rows = [row for row in scene.results.values() if row.outcome]
-        fields = fields_of(scene.project, scene.contents, ())
-        return rows, census_of(rows, fit.classifier.fitted.classes, (f.name for f in fields))
+        classes = fit.classifier.fitted.classes
+        return rows, project_census(scene.project, scene.contents, rows, classes)
 
     return scene.studies.memo("census", (fit, fit.batch, scene.contents), compute)
 

@@ -8,8 +8,7 @@ from zipfile import ZipFile
 from core.data.names import counted, file_name
 from core.progress import Step
 from core.projects.portable import save_project
-from core.projects.rows import census_of
-from demo.field_exports import field_files, fields_of
+from demo.field_exports import field_files, fields_of, project_census
 from demo.page.report import write_report
 from demo.page.scene import class_colours
 from demo.page.visit import Visit
@@ -79,7 +78,7 @@ def _write(opened: OpenProject, kind: Kind, path: Path) -> Steps[None]:
     elif kind == "csv":
         write_results(rows, classes, path, with_boxes=contents.finds_objects)
     elif kind == "counts":
-        write_counts(rows, census_of(rows, classes, (field.name for field in fields)), path)
+        write_counts(rows, project_census(opened.project, contents, rows, classes), path)
     elif kind == "sorted":
         yield from _zip(path, readable(project_files(opened.project, contents, rows)), len(rows))
     elif kind in ("overlays", "geojson"):

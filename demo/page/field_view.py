@@ -60,7 +60,7 @@ def field_view(scene: Scene) -> FieldView | None:
         pen,
         counts[""],
         contents.finds_objects,
-        searching and not scene.opened.failure,
+        searching and not (scene.opened.failure or scene.is_damaged(field)),
         scene.opened.paused,
         field.checked,
         not contents.settings.classifier,

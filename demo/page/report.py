@@ -20,9 +20,9 @@ from core.projects.contents import Contents
 from core.projects.file_cues import file_cues
 from core.projects.fit import Fit
 from core.projects.records import Mark
-from core.projects.rows import Result, census_of, doubtful_first
+from core.projects.rows import Result, doubtful_first
 from core.version import VERSION
-from demo.field_exports import fields_of
+from demo.field_exports import project_census
 from demo.page.counts import NO_CASE, Group, group, groupings_of, groups_of
 from demo.page.gallery import thumbnail
 from demo.page.methods_text import Methods, methods
@@ -107,9 +107,7 @@ def write_report(
         examples[str(contents.label_of(mark))].append(
             (picture(mark), contents.name_of(mark) * names)
         )
-    census = census_of(
-        rows, classifier.fitted.classes, (f.name for f in fields_of(project, contents, ()))
-    )
+    census = project_census(project, contents, rows, classifier.fitted.classes)
     finding = [finding_words(opened.results.search.locator(contents))] if census.fields else []
     checks = [check for check in (test, classifier.self_check()) if check]
     report = Report(

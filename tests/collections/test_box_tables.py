@@ -24,8 +24,8 @@ def read(tmp_path, text, name="boxes.csv", encoding="utf-8"):
          "a.png\t99\t99\tred cell\t10\t20\t40\t60", "utf-16"),
         ("label_name,bbox_x,bbox_y,bbox_width,bbox_height,image_name\n"
          "red cell,10,20,30,40,a.png", "utf-8"),
-        ("file,label,outcome,left,top,right,bottom\n"
-         "a.png,x,red cell,10,20,40,60\na.png,x,Unsure,1,2,8,9", "utf-8"),
+        ("file,label,person_label,left,top,right,bottom\n"
+         "a.png,x,red cell,10,20,40,60\na.png,x,,1,2,8,9", "utf-8"),
     ],
 )  # fmt: skip
 def test_every_spelling_gives_the_same_boxes(tmp_path, text, encoding):
@@ -46,11 +46,12 @@ def test_coco_without_its_crowds(tmp_path):
 
 @pytest.mark.parametrize(
     ("row", "cause"),
-    [("5,5,5,5", "row 2 has no width"), ("1,2,x,4", "four numbers"), (".1,.1,.3,.4", "in pixels")],
+    [("5,5,5,5", "at least 3 pixels"), ("1,2,x,4", "four numbers"), (".1,.1,.3,.4", "in pixels")],
 )
 def test_a_bad_box_is_named(tmp_path, row, cause):
-    with pytest.raises(InputError, match=cause):
-        read(tmp_path, f"file,left,top,right,bottom\na.png,{row}")
+    table = read(tmp_path, f"file,left,top,right,bottom\na.png,{row}\na.png,1,1,9,9")
+    [fault] = table.faults
+    assert cause in fault.cause and fault.name.endswith("row 2") and table.per_image == 1
 
 
 def test_boxes_find_their_images_and_must_lie_on_them(tmp_path):

@@ -63,7 +63,7 @@ def count(*arguments):
 
 def per_field(text):
     rows = (row for row in table(text) if row["by"] == "field")
-    return {row["group"].rpartition("/")[2]: int(row["images"]) for row in rows}
+    return {row["group"].rpartition("/")[2]: int(row["total"]) for row in rows}
 
 
 FOUND = {"0.png": 20, "1.png": 20, "2.png": 20, "empty.png": 0}
@@ -136,6 +136,44 @@ def test_a_field_takes_its_objects_with_it_and_clear_keeps_what_teaches(desk, fi
     assert len(desk.contents.stored_marks) == 3 + 8 and len(desk.contents.images) == 3
     undo(desk)
     assert [t.total for t in desk.do("clear", role="query")["results"].fields.tiles] == [20, 20]
+
+
+def test_no_object_is_ever_counted_twice_or_lost(desk, fields):
+    boxes = write_boxes(fields)
+    field = desk.drop(fields, "query")["results"].fields.tiles[0].thumb.id
+    outlines = desk.do("view", mark=field)["viewer"].outlines
+    own, found = (next(o for o in outlines if o.kind == kind) for kind in ("own", "found"))
+
+    def total(action, **values):
+        return len(desk.do(action, **values)["viewer"].outlines)
+
+    assert total("touch_object", mark=found.id) == 20
+    assert total("add_object", mark=field, box=shares(np.add(found.box, 2))) == 20
+    assert total("remove", mark=own.id) == 19
+    undo(desk)
+    first, second = [o for o in desk.now()["viewer"].outlines if o.kind == "found"][:2]
+    assert total("move_object", mark=first.id, box=shares(second.box)) == 20
+    assert total("check_field", mark=field, value=True) == 20
+    boxes.write_text(boxes.read_text().replace("plain", "dotted") + "\n0.png,plain,5,5,6,6")
+    screen = desk.drop(boxes, "query")
+    assert len(screen["viewer"].outlines) == 20 and screen["status"].notices[-1].skipped
+
+
+def test_a_damaged_field_costs_only_itself_until_it_is_mended(desk, fields):
+    write_boxes(fields)
+    desk.drop(fields, "query")
+    project, first = desk.visit.opened.project, desk.contents.fields[0]
+    project.pictures.damaged |= {desk.contents.images[first.image_id].files[0]}
+    desk.do("add_object", mark=desk.contents.fields[2].id, box=shares(draw_field(2)[1][0][0]))
+    assert per_field(download(desk, "counts").read_text("utf-8")).keys() == FOUND.keys() - {"0.png"}
+    assert [t.total for t in desk.drop(fields, "query")["results"].fields.tiles] == [20, 20, 20, 0]
+
+
+def test_one_box_to_an_image_labels_whole_images(desk, fields):
+    rows = [f"{n}.png,{'ab'[n % 2]},0,0,{9 * n},{9 * n}" for n in range(3)]
+    (fields / "labels.csv").write_text("\n".join(["file,label,x,y,width,height", *rows]))
+    desk.drop(fields, "example")
+    assert len(desk.contents.examples) == 3 and not desk.contents.finds_objects
 
 
 def test_whole_images_meet_none_of_this(desk, fields):

@@ -93,7 +93,7 @@ def add_slice(visit: Visit, mark: str, number: int, class_id: str) -> None:
 def clear(visit: Visit, role: Literal["query", "test"]) -> None:
     checks = [m for m in visit.opened.project.contents.asked if m.label and not m.is_test]
     edits.clear(visit.opened.project, role)
-    if checks and role == "query":
+    if checks := [mark for mark in checks if mark.id not in visit.opened.project.contents.marks]:
         visit.opened.tell(f"{counted(len(checks), 'check')} went with them. Undo brings all back.")
     visit.view = visit.view.choosing(outcome="", reviewing=False)
 
