@@ -10,9 +10,11 @@ from core.finding.detector import Cutoffs
 from core.finding.heat import Peaks
 from core.finding.kinds import Kind
 
-_ABOVE_CLUTTER, _ABOVE_NEGATIVES = 0.42, 0.3  # shares of the way from those to a typical object
+# Shares of the way up to a typical object. Self-training is bolder, or it would never spread.
+TO_LEARN_FROM, TO_REPORT, _ABOVE_NEGATIVES = 0.42, 0.52, 0.3
+_NX = (3, 2)
 _HIGHEST = 0.86
-_HALF_IN_VIEW, _PLAINLY_CUT, _WHOLE = 0.25, 0.33, 0.45  # depths
+_HALF_IN_VIEW, _PLAINLY_CUT, _WHOLE = 0.2, 0.34, 0.45  # depths
 _HEIGHTS, _DEPTHS = np.arange(0.2, 1, 0.02), (0.0, 0.1, 0.2, 0.25, 0.3, 0.35, 0.45)
 _DOUBT = 20.0  # errors that a checked field must save, per squared move from the first guess
 
@@ -36,18 +38,18 @@ class Tally:
         return cls(len(truth), len(truth) - right, len(points) - right)
 
 
-def height_cutoff(heights: np.ndarray, marks: int, negatives: np.ndarray) -> float:
+def height_cutoff(heights: np.ndarray, marks: int, negatives: np.ndarray, share: float) -> float:
     """Between a typical object, at 1, and the clutter that competes with the objects.
 
     The clutter is as many of the next-highest peaks as there are objects. Among crowded cells
     that is bare background, and around a rare kind it is the best lookalikes.
     """
-    ranked = np.r_[np.sort(heights)[::-1], np.zeros(len(heights) + 2 * marks + 1)]
-    cutoff = _ABOVE_CLUTTER
+    ranked = np.r_[np.sort(heights)[::-1], np.zeros(3 * len(heights) + 4 * marks + 1)]
+    cutoff = share
     for _ in range(50):
         count = max(marks, int((ranked > cutoff).sum()))
-        clutter = ranked[count : 2 * count + 1].mean()
-        cutoff = clutter + _ABOVE_CLUTTER * (1 - clutter)
+        clutter = ranked[count : int(_NX[share > 0.5] * count) + 1].mean()
+        cutoff = clutter + share * (1 - clutter)
     if len(negatives):
         typical = np.median(negatives)
         cutoff = max(cutoff, typical + _ABOVE_NEGATIVES * (1 - typical))

@@ -23,7 +23,7 @@ class Cutoffs:
     """What a peak must reach to be an object."""
 
     height: float
-    depth: float  # from the edge, in diameters: 0 counts slivers, and 0.25 those half in view
+    depth: float  # from the edge, in diameters: 0 counts slivers, and 0.3 those half in view
 
     def passed(self, peaks: Peaks) -> np.ndarray:
         return (peaks.heights > self.height) & (peaks.depths > self.depth)
@@ -36,7 +36,9 @@ class Detector:
     # height in the tile. A typical object that was not taught draws a peak of height 1.
     coefficients: np.ndarray
     cutoffs: Cutoffs
+    edge_gain: float  # see `peaks_of`
     least_contrast: float  # the backbone sees shapes even in the noise of an empty field
+    cover: float  # the share of the taught fields that its objects take up
 
     def tiles(self, field: Field, zoom: float) -> list[Tile]:
         return tiles_over(field, step_for(self.diameter * zoom))
@@ -51,7 +53,7 @@ class Detector:
             heat.append(merged(outputs[:, :OUTPUTS]))
             measures.append(np.c_[outputs[:, OUTPUTS:], features[:, -1]].reshape(GRID, GRID, -1))
         diameter, scale = self.diameter * zoom, scale_of(tiles[0].step)
-        peaks = peaks_of(tiles, heat, diameter, self.cutoffs.height, self.cutoffs.depth)
+        peaks = peaks_of(tiles, heat, diameter, self.cutoffs.height, self.edge_gain)
         peaks = peaks[self.cutoffs.passed(peaks)]
         places = (peaks.points * scale / PATCH - 0.5).T[::-1]
         *log_sides, contrast = (

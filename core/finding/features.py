@@ -45,9 +45,10 @@ class TileEncoder:
         return f"{tile.key} {self.fingerprint} {self._backbone.precision}"
 
     def _encode(self, tiles: list[Tile]) -> list[np.ndarray]:
-        pictures = np.stack([tile.picture() for tile in tiles])
+        pixels = [tile.pixels() for tile in tiles]
+        pictures = np.stack(list(map(Tile.framed, tiles, pixels)))
         tokens = [block.patches.cpu() for block in self._backbone.tokens(pictures, BLOCKS)]
-        contrast = torch.from_numpy(np.stack([_contrast(picture) for picture in pictures]))
+        contrast = torch.from_numpy(np.stack(list(map(_contrast, pixels))))
         rows = torch.cat([*tokens, contrast[..., None]], -1).half()
         return [row.flatten().numpy().copy() for row in rows]
 

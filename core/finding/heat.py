@@ -20,14 +20,13 @@ from core.finding.tiles import GRID, MARGIN, PATCH, SIDE, Tile, scale_of
 _CELL, _CELLS = PATCH / 2, 2 * GRID  # a cell of the map in the tile's pixels, and how many across
 _DRAWN, _BEYOND = 6, 2  # cells across a patch's drawing, and how many of them are past its edge
 OUTPUTS = _DRAWN**2
-_TAPER = torch.hann_window(_DRAWN + 2, periodic=False)[1:-1]
+_TAPER = torch.tensor([0.6, 0.9, 1, 1, 0.9, 0.6])
 
 # These are in diameters of the object.
 _SPREAD = 0.22
 _APART = 0.35  # the closest that two objects' centres are told apart
 _WHOLE = 0.45  # from the edge, beyond which an object is all in view
 
-_EDGE_GAIN = 1.0  # a cut object draws a lower bump, so peaks at the very edge count double
 _LEAST_IN_VIEW = 0.25  # of an object that a view's own edge cuts
 
 
@@ -82,10 +81,12 @@ def stitched(tiles: Sequence[Tile], maps: Iterable[np.ndarray], per_patch: int) 
 
 
 def peaks_of(
-    tiles: Sequence[Tile], maps: Iterable[np.ndarray], diameter: float, lowest: float, depth: float
+    tiles: Sequence[Tile], maps: Iterable[np.ndarray], diameter: float, lowest: float, gain: float
 ) -> Peaks:
-    """From the heat maps of one field's plain tiles. A `depth` of 0 asks for slivers too."""
-    gain = 0 if depth else _EDGE_GAIN
+    """From the heat maps of one field's plain tiles.
+
+    A cut object draws a lower bump, so heights are raised by up to `gain` towards the edge.
+    """
     extent, cell = tiles[0].field.extent, _CELL / scale_of(tiles[0].step)
     columns, rows = (extent / cell).round().clip(1).astype(int)
     heat = stitched(tiles, maps, 2)[:rows, :columns]

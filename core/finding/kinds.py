@@ -11,7 +11,7 @@ from core.finding.field import Field
 from core.finding.tiles import PATCH
 
 _PATCHES_ACROSS = 3.5  # of an object, once its field is scaled
-FINEST_STEP = 5  # enlarging more than 5.7 times shows nothing new
+_FINEST_STEP = 6  # enlarging more than eight times shows nothing new
 _SAME_KIND = np.log(1.5)  # the widest range of classes' sizes that one scale serves
 _GAP = np.log(2)  # between one class's own sizes, at which it is two kinds
 _SAME_MAGNIFICATION = np.log(1.6)  # objects vary, so a smaller difference is no evidence
@@ -53,7 +53,7 @@ class Kind:
 
 
 def step_for(diameter: float) -> int:
-    return min(FINEST_STEP, round(2 * np.log2(PATCH * _PATCHES_ACROSS / diameter)))
+    return min(_FINEST_STEP, round(2 * np.log2(PATCH * _PATCHES_ACROSS / diameter)))
 
 
 def kinds_of(fields: Sequence[MarkedField], zooms: Sequence[float]) -> list[Kind]:

@@ -13,6 +13,7 @@ from core.finding.detector import Detector
 from core.finding.features import TileEncoder
 from core.finding.field import Field
 from core.finding.kinds import MarkedField, kinds_of, zooms_of
+from core.finding.magnification import zoom_of
 from core.finding.training import train
 
 _SAME_OBJECT = 0.4  # of the larger diameter, between the centres of two kinds' boxes
@@ -48,7 +49,7 @@ class Locator:
         """`zoom` is the field's magnification, if that is known."""
         if encoder.fingerprint != self.fingerprint:
             raise ModelError("This locator was fitted with other weights. Fit it again.")
-        zoom = zoom or 1.0
+        zoom = zoom or zoom_of(field, max(self.detectors, key=lambda own: own.cover), encoder)
         found = [own.detect(own.tiles(field, zoom), zoom, encoder) for own in self.detectors]
         boxes, scores = map(np.concatenate, zip(*found, strict=True))
         kinds = np.repeat(np.arange(len(found)), [len(own) for _, own in found])

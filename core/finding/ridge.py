@@ -10,11 +10,12 @@ class FoldedRidge:
     """The rows stay the same while the targets change, so their products are computed once."""
 
     def __init__(
-        self, rows: np.ndarray, weights: np.ndarray, folds: np.ndarray, penalty: float
+        self, rows: np.ndarray, weights: np.ndarray, folds: np.ndarray, penalty: float, blocks: int
     ) -> None:
-        """`penalty` is relative to a feature's mean variance. Rows of no weight are left out."""
+        """The features are in equal `blocks`, each of which is scaled to unit variance."""
         some = rows[np.flatnonzero(weights)[:: 1 + len(rows) // 2000]]
-        self._centre, self._spread = some.mean(0), np.sqrt(some.var(0).mean()) + np.float32(1e-6)
+        spreads = np.sqrt(some.var(0).reshape(blocks, -1).mean(1)) + np.float32(1e-6)
+        self._centre, self._spread = some.mean(0), spreads.repeat(rows.shape[1] // blocks)
         self._members = [np.flatnonzero((folds == k) & (weights > 0)) for k in np.unique(folds)]
         self.folds = np.unique(folds, return_inverse=True)[1]
         self._roots = [np.sqrt(weights[own, None], dtype=np.float32) for own in self._members]
@@ -22,8 +23,9 @@ class FoldedRidge:
         for own, root in zip(self._members, self._roots, strict=True):
             part = np.empty((len(own), rows.shape[1] + 1), np.float32)
             np.subtract(rows[own], self._centre, out=part[:, :-1])
-            part[:, -1] = _INTERCEPT * self._spread
-            part *= root / self._spread
+            part[:, :-1] /= self._spread
+            part[:, -1] = _INTERCEPT
+            part *= root
             self._parts.append(part)
         grams = [part.T @ part for part in self._parts]
         whole = np.sum(grams, 0)
@@ -47,7 +49,7 @@ class FoldedRidge:
         solutions = []
         for factor, moment in zip(self._factors, (*held_out, whole), strict=True):
             solution = cho_solve(factor, moment, check_finite=False)
-            slopes = solution[:-1] / self._spread
+            slopes = solution[:-1] / self._spread[:, None]
             solutions.append(np.vstack([slopes, _INTERCEPT * solution[-1] - self._centre @ slopes]))
         return solutions
 

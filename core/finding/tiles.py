@@ -80,22 +80,25 @@ class Tile:
         matrix, offset = self.transform
         return (points - offset) @ np.linalg.inv(matrix).T
 
-    def picture(self) -> np.ndarray:
-        """uint8 (SIDE, SIDE, 3)."""
+    def pixels(self) -> np.ndarray:
+        """uint8 (SIDE, SIDE, 3), with the field's outermost pixels repeated beyond its edges."""
         source, (matrix, offset) = self.field.pixels(scale_of(self.step)), self.transform
         matrix = matrix * self.field.extent / source.shape[1::-1]
         offset = offset + matrix.sum(1) / 2 - 0.5  # OpenCV counts from a pixel's centre
-        whole = cv2.warpAffine(
+        return cv2.warpAffine(
             source,
             np.c_[matrix, offset],
             (SIDE, SIDE),
             flags=cv2.INTER_CUBIC,
             borderMode=cv2.BORDER_REPLICATE,
         )
+
+    def framed(self, pixels: np.ndarray) -> np.ndarray:
+        """Its `pixels` as the backbone sees them: in a plain frame, and with the view's stain."""
         corners = self.from_field(self.window.reshape(2, 2)).round().clip(0, SIDE).astype(int)
         columns, rows = (slice(*ends) for ends in np.sort(corners, 0).T)
-        picture = np.full_like(whole, self.field.fill)
-        picture[rows, columns] = whole[rows, columns]
+        picture = np.full_like(pixels, self.field.fill)
+        picture[rows, columns] = pixels[rows, columns]
         return self._restained(picture) if self.view else picture
 
     def _restained(self, picture: np.ndarray) -> np.ndarray:

@@ -5,13 +5,22 @@ leaves them the highest peaks. Each later fit takes the peaks of the one before 
 Every peak that is relied on comes from a fit that had not seen that part of the field.
 """
 
+from functools import partial
+
 import numpy as np
 from scipy.spatial import KDTree
 
 from core.finding.boxes import are_cut, are_near, centres, sides
-from core.finding.cutoffs import Tally, calibrated, depth_cutoff, height_cutoff
+from core.finding.cutoffs import (
+    TO_LEARN_FROM,
+    TO_REPORT,
+    Tally,
+    calibrated,
+    depth_cutoff,
+    height_cutoff,
+)
 from core.finding.detector import Cutoffs, Detector
-from core.finding.features import TileEncoder
+from core.finding.features import BLOCKS, TileEncoder
 from core.finding.heat import OUTPUTS, Peaks, drawings_of, merged, peaks_of
 from core.finding.kinds import Kind, KindInField
 from core.finding.ridge import FoldedRidge, fit_few, predicted
@@ -23,6 +32,7 @@ _ROUNDS = 4
 _SAME_PLACE = 0.4  # in diameters
 _UNSEEN = 0.7  # of a taught object's peak, where too few marks leave none to hold out
 _FAINTEST = 0.2  # of the marks' contrast
+_CROWDED = 0.6  # share of a field
 _MOST_SIZE_ROWS = 500
 
 
@@ -30,7 +40,7 @@ def train(kind: Kind, encoder: TileEncoder) -> tuple[Detector, Tally | None]:
     """The detector; and its errors on the checked fields, if there are any."""
     data, depth = TrainingSet.of(kind, encoder), depth_cutoff(kind)
     rows = data.rows.reshape(-1, encoder.width)
-    ridge = FoldedRidge(rows, data.weights.ravel(), data.folds.ravel(), _PENALTY)
+    ridge = FoldedRidge(rows, data.weights.ravel(), data.folds.ravel(), _PENALTY, len(BLOCKS))
     marked = [centres(taught.objects) for taught in kind.fields]
     objects = marked
     for _ in range(_ROUNDS + 1):
@@ -39,29 +49,32 @@ def train(kind: Kind, encoder: TileEncoder) -> tuple[Detector, Tally | None]:
             for owner, tile in zip(data.owners, data.tiles, strict=True)
         ]
         solutions = ridge.solve(np.concatenate(targets))
-        peaks = _held_out_peaks(data, solutions, ridge.folds, depth)
+        # Slivers are a safe guess only where most things in view are objects.
+        gain = 0 if depth else min(1, _cover(data, objects) / _CROWDED)
+        peaks = _held_out_peaks(data, solutions, ridge.folds, gain)
         at_marks, at_negatives = (_heights_at(data, peaks, n) for n in ("objects", "negatives"))
         typical = max(float(np.median(at_marks)), 1e-2) * (1 if len(solutions) > 1 else _UNSEEN)
         peaks = {n: Peaks(p.points, p.heights / typical, p.depths) for n, p in peaks.items()}
         heights = np.concatenate([own.heights for own in peaks.values()])
-        cutoffs = Cutoffs(height_cutoff(heights, len(at_marks), at_negatives / typical), depth)
+        cutoff_for = partial(height_cutoff, heights, len(at_marks), at_negatives / typical)
         before, objects = objects, marked.copy()
         for owner, own in peaks.items():
-            objects[owner] = _likely_objects(kind.fields[owner], own, cutoffs.height)
+            objects[owner] = _likely_objects(kind.fields[owner], own, cutoff_for(TO_LEARN_FROM))
         if all(map(np.array_equal, before, objects)):
             break
-    tally = None
+    cutoffs, tally = Cutoffs(cutoff_for(TO_REPORT), depth), None
     if checked := _checked(data, peaks):
         cutoffs = calibrated(cutoffs, checked)
         tally = sum((Tally.of(p[cutoffs.passed(p)].points, truth) for p, truth in checked), Tally())
     sizing, contrast = _measured(data)
     coefficients = np.c_[solutions[-1] / typical, sizing].astype(np.float32)
-    detector = Detector(kind.diameter, coefficients, cutoffs, _FAINTEST * contrast)
+    cover = _cover(data, objects)
+    detector = Detector(kind.diameter, coefficients, cutoffs, gain, _FAINTEST * contrast, cover)
     return detector, tally if len(solutions) > 1 else None
 
 
 def _held_out_peaks(
-    data: TrainingSet, solutions: list[np.ndarray], folds: np.ndarray, depth: float
+    data: TrainingSet, solutions: list[np.ndarray], folds: np.ndarray, gain: float
 ) -> dict[int, Peaks]:
     folds, peaks = folds.reshape(data.folds.shape), {}
     for owner, indices in data.plain():
@@ -73,7 +86,7 @@ def _held_out_peaks(
                 drawings[own] = predicted(data.rows[index, own], solutions[fold])
             maps.append(merged(drawings))
         tiles = [data.tiles[index] for index in indices]
-        peaks[owner] = peaks_of(tiles, maps, data.kind.fields[owner].diameter, 0, depth)
+        peaks[owner] = peaks_of(tiles, maps, data.kind.fields[owner].diameter, 0, gain)
     return peaks
 
 
@@ -110,6 +123,15 @@ def _checked(data: TrainingSet, peaks: dict[int, Peaks]) -> list[tuple[Peaks, np
             seen = covered(centres(taught.objects), [data.tiles[index] for index in indices])
             pairs.append((peaks[owner], taught.objects[seen]))
     return pairs
+
+
+def _cover(data: TrainingSet, objects: list[np.ndarray]) -> float:
+    """In the field where it is greatest."""
+    shares = []
+    for owner, indices in data.plain():
+        area = sides(np.array([data.tiles[index].core for index in indices])).prod(1).sum()
+        shares.append(len(objects[owner]) * data.kind.fields[owner].diameter ** 2 / area)
+    return float(min(1, max(shares)))
 
 
 def _measured(data: TrainingSet) -> tuple[np.ndarray, float]:
