@@ -10,13 +10,14 @@ from core.finding.detector import Cutoffs
 from core.finding.heat import Peaks
 from core.finding.kinds import Kind
 
-# Shares of the way up to a typical object. Self-training is bolder, or it would never spread.
-TO_LEARN_FROM, TO_REPORT, _ABOVE_NEGATIVES = 0.42, 0.52, 0.3
-_NX = (3, 2)
+# The share of the way from the clutter up to a typical object, and the clutter's peaks for each
+# object. Self-training is bolder, or it would never spread beyond the marks' nearest likenesses.
+TO_LEARN_FROM, TO_REPORT = (0.46, 2), (0.52, 1)
+_ABOVE_NEGATIVES = 0.3  # the same share, from the objects that were removed
 _HIGHEST = 0.86
 _HALF_IN_VIEW, _PLAINLY_CUT, _WHOLE = 0.2, 0.34, 0.45  # depths
 _HEIGHTS, _DEPTHS = np.arange(0.2, 1, 0.02), (0.0, 0.1, 0.2, 0.25, 0.3, 0.35, 0.45)
-_DOUBT = 20.0  # errors that a checked field must save, per squared move from the first guess
+_DOUBT = 100.0  # errors that a checked field must save, per squared move from the first guess
 
 
 @dataclass(frozen=True)
@@ -38,17 +39,19 @@ class Tally:
         return cls(len(truth), len(truth) - right, len(points) - right)
 
 
-def height_cutoff(heights: np.ndarray, marks: int, negatives: np.ndarray, share: float) -> float:
+def height_cutoff(
+    heights: np.ndarray, marks: int, negatives: np.ndarray, share: float, rivals: int
+) -> float:
     """Between a typical object, at 1, and the clutter that competes with the objects.
 
-    The clutter is as many of the next-highest peaks as there are objects. Among crowded cells
+    The clutter is the next-highest peaks, `rivals` of them for each object. Among crowded cells
     that is bare background, and around a rare kind it is the best lookalikes.
     """
-    ranked = np.r_[np.sort(heights)[::-1], np.zeros(3 * len(heights) + 4 * marks + 1)]
+    ranked = np.r_[np.sort(heights)[::-1], np.zeros((1 + rivals) * (len(heights) + marks))]
     cutoff = share
     for _ in range(50):
         count = max(marks, int((ranked > cutoff).sum()))
-        clutter = ranked[count : int(_NX[share > 0.5] * count) + 1].mean()
+        clutter = ranked[count : (1 + rivals) * count].mean()
         cutoff = clutter + share * (1 - clutter)
     if len(negatives):
         typical = np.median(negatives)
@@ -57,7 +60,7 @@ def height_cutoff(heights: np.ndarray, marks: int, negatives: np.ndarray, share:
 
 
 def depth_cutoff(kind: Kind) -> float:
-    """Objects count if half of them is in view, unless the marks show another habit."""
+    """Objects count if about half is in view, unless the marks show another habit."""
 
     def depths(name: str) -> np.ndarray:
         return np.concatenate(

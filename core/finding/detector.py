@@ -23,7 +23,7 @@ class Cutoffs:
     """What a peak must reach to be an object."""
 
     height: float
-    depth: float  # from the edge, in diameters: 0 counts slivers, and 0.3 those half in view
+    depth: float  # from the edge, in diameters: 0 counts slivers, and 0.2 those about half in view
 
     def passed(self, peaks: Peaks) -> np.ndarray:
         return (peaks.heights > self.height) & (peaks.depths > self.depth)

@@ -20,10 +20,9 @@ from core.finding.tiles import GRID, MARGIN, PATCH, SIDE, Tile, scale_of
 _CELL, _CELLS = PATCH / 2, 2 * GRID  # a cell of the map in the tile's pixels, and how many across
 _DRAWN, _BEYOND = 6, 2  # cells across a patch's drawing, and how many of them are past its edge
 OUTPUTS = _DRAWN**2
-_TAPER = torch.tensor([0.6, 0.9, 1, 1, 0.9, 0.6])
 
 # These are in diameters of the object.
-_SPREAD = 0.22
+_SPREAD = 0.2
 _APART = 0.35  # the closest that two objects' centres are told apart
 _WHOLE = 0.45  # from the edge, beyond which an object is all in view
 
@@ -58,12 +57,10 @@ def drawings_of(tile: Tile, points: np.ndarray, diameter: float) -> np.ndarray:
 
 def merged(drawings: np.ndarray) -> np.ndarray:
     """A tile's heat map, from its patches' drawings."""
-    taper = torch.outer(_TAPER, _TAPER).view(-1, 1)
-    weighted = torch.from_numpy(drawings).T * taper
-    total, weight = fold(
-        torch.cat([weighted, taper.expand_as(weighted)]), _CELLS, _DRAWN, padding=_BEYOND, stride=2
-    )
-    return (total / weight).numpy()
+    drawn = torch.from_numpy(drawings).T
+    both = torch.cat([drawn, torch.ones_like(drawn)])
+    total, count = fold(both, _CELLS, _DRAWN, padding=_BEYOND, stride=2)
+    return (total / count).numpy()
 
 
 def stitched(tiles: Sequence[Tile], maps: Iterable[np.ndarray], per_patch: int) -> np.ndarray:

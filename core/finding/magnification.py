@@ -14,7 +14,8 @@ from core.finding.tiles import GRID, MARGIN, PATCH_CENTRES, Tile, scale_of
 _STEPS = 4  # half octaves each way: from a quarter to four times
 _PROBES, _MOST_SEARCHED = 3, 24  # tiles at each scale; and those searched for a place to probe
 _COVER = 0.25  # the power of the area covered, without which specks win as small objects
-_BETTER, _CONVINCING = 1.12, 0.72  # than the taught magnification; and as a mean score
+_BETTER, _LUCK = 1.1, 0.4  # times the taught magnification's merit; and more, for a lone object
+_CONVINCING = 0.72  # as a mean score
 _PROBING = Cutoffs(height=0.5, depth=0.25)
 _SPARSEST = 0.04  # share of the field
 
@@ -30,8 +31,9 @@ def zoom_of(field: Field, detector: Detector, encoder: TileEncoder) -> float:
         zooms.setdefault(step_for(detector.diameter * scale_of(shift)), scale_of(shift))
     evidence = {zoom: _evidence(field, whole, zoom, place, encoder) for zoom in zooms.values()}
     best = max(evidence, key=lambda zoom: evidence[zoom][0])
-    merit, score = evidence[best]
-    return best if merit > _BETTER * evidence[1][0] and score > _CONVINCING else 1.0
+    merit, score, count = evidence[best]
+    needed = (_BETTER + _LUCK / max(count, 1)) * evidence[1][0]
+    return best if merit > needed and score > _CONVINCING else 1.0
 
 
 def _busiest_place(tiles: list[Tile], encoder: TileEncoder) -> np.ndarray:
@@ -45,8 +47,8 @@ def _busiest_place(tiles: list[Tile], encoder: TileEncoder) -> np.ndarray:
 
 def _evidence(
     field: Field, detector: Detector, zoom: float, place: np.ndarray, encoder: TileEncoder
-) -> tuple[float, float]:
-    """The zoom's merit, and the mean score of its clearer objects."""
+) -> tuple[float, float, int]:
+    """The zoom's merit, the mean score of its clearer objects, and how many of them convince."""
     tiles = detector.tiles(field, zoom)
     cores = np.array([tile.core for tile in tiles])
     nearest = np.linalg.norm(centres(cores) - place, axis=1).argsort(kind="stable")[:_PROBES]
@@ -54,4 +56,4 @@ def _evidence(
     margins = scores - detector.cutoffs.height
     score = (margins * scores).sum() / (margins.sum() + 0.1)
     cover = (margins**2 * sides(boxes).prod(1)).sum() / sides(cores[nearest]).prod(1).sum()
-    return float(score * cover**_COVER), float(score)
+    return float(score * cover**_COVER), float(score), int((scores > _CONVINCING).sum())

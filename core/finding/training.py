@@ -59,10 +59,10 @@ def train(kind: Kind, encoder: TileEncoder) -> tuple[Detector, Tally | None]:
         cutoff_for = partial(height_cutoff, heights, len(at_marks), at_negatives / typical)
         before, objects = objects, marked.copy()
         for owner, own in peaks.items():
-            objects[owner] = _likely_objects(kind.fields[owner], own, cutoff_for(TO_LEARN_FROM))
+            objects[owner] = _likely_objects(kind.fields[owner], own, cutoff_for(*TO_LEARN_FROM))
         if all(map(np.array_equal, before, objects)):
             break
-    cutoffs, tally = Cutoffs(cutoff_for(TO_REPORT), depth), None
+    cutoffs, tally = Cutoffs(cutoff_for(*TO_REPORT), depth), None
     if checked := _checked(data, peaks):
         cutoffs = calibrated(cutoffs, checked)
         tally = sum((Tally.of(p[cutoffs.passed(p)].points, truth) for p, truth in checked), Tally())

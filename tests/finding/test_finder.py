@@ -90,7 +90,7 @@ def test_classes_come_from_the_classifier(two_classes):
 
 
 def test_removed_objects_stay_removed_and_teach():
-    kinds = (("red", RED, 40, 14), (None, BLUE, 40, 10))
+    kinds = (("red", RED, 40, 14), (None, (190, 120, 150), 40, 10))
     (pixels, marks), (other, truth) = smear(0, kinds), smear(1, kinds)
     wanted = [mark for mark in truth if mark[1]]
     before = ObjectFinder().fit([pixels], [marks[:5]]).find(other)

@@ -65,9 +65,9 @@ def test_marks_show_a_taught_fields_magnification():
 
 def test_the_cutoff_rises_with_lookalikes_and_with_removed_objects():
     objects, none = np.ones(10), np.empty(0)
-    assert height_cutoff(objects, 5, none, 0.5) == 0.5
-    assert height_cutoff(np.r_[objects, np.full(50, 0.4)], 5, none, 0.5) == pytest.approx(0.7)
-    assert 0.7 < height_cutoff(objects, 5, np.array([0.7]), 0.5) < 1
+    assert height_cutoff(objects, 5, none, 0.5, 1) == 0.5
+    assert height_cutoff(np.r_[objects, np.full(50, 0.4)], 5, none, 0.5, 1) == pytest.approx(0.7)
+    assert 0.7 < height_cutoff(objects, 5, np.array([0.7]), 0.5, 1) < 1
 
 
 def test_a_checked_field_moves_the_cutoffs_only_as_far_as_it_needs():
