@@ -10,7 +10,6 @@ from core.prediction import UNSURE_BELOW, Reason
 if TYPE_CHECKING:
     from core.assess.self_check import SelfCheck
     from core.counting.census import Census
-    from core.finding.locator import Locator
     from core.fitted import Fitted
     from core.surveying.rare import RareCalls
     from core.surveying.survey import Survey
@@ -75,16 +74,6 @@ def odd_case(count: int) -> str:
     return (
         f"The {count} images of one case differ from the examples. "
         "That may be the patient, so their answers stand."
-    )
-
-
-def finding_words(locator: Locator | None) -> str:
-    if not (tally := locator and locator.tally):
-        return "It can't yet tell how well it finds: that needs one field to be checked."
-    return (
-        f"Of {counted(tally.objects, 'object')} in the checked fields, each held out in turn, it "
-        f"missed {tally.missed}, and it found {tally.false} that were not there. "
-        "The counts' intervals don't allow for that."
     )
 
 

@@ -10,6 +10,7 @@ from core.data.sample import WORKING_SIDE, Region, Sample, resize, shrink
 
 Box = tuple[float, float, float, float]  # left, top, right and bottom
 
+MOST_TAUGHT = 150  # objects of a class: a table may box thousands, and a sample teaches as much
 SMALLEST_SIDE = 3  # of an object's box, in pixels
 
 _SAME_OBJECT, _UNMOVED = 0.35, 0.7  # overlaps; a small object on a large one has less

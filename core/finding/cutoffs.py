@@ -14,7 +14,7 @@ from core.finding.kinds import Kind
 # object. Self-training is bolder, or it would never spread beyond the marks' nearest likenesses.
 TO_LEARN_FROM, TO_REPORT = (0.46, 2), (0.52, 1)
 _ABOVE_NEGATIVES = 0.3  # the same share, from the objects that were removed
-_HIGHEST = 0.86
+_HIGHEST, _LOST_PER_NEGATIVE = 0.86, 3
 _HALF_IN_VIEW, _PLAINLY_CUT, _WHOLE = 0.2, 0.34, 0.45  # depths
 _HEIGHTS, _DEPTHS = np.arange(0.2, 1, 0.02), (0.0, 0.1, 0.2, 0.25, 0.3, 0.35, 0.45)
 _DOUBT = 100.0  # errors that a checked field must save, per squared move from the first guess
@@ -55,7 +55,10 @@ def height_cutoff(
         cutoff = clutter + share * (1 - clutter)
     if len(negatives):
         typical = np.median(negatives)
-        cutoff = max(cutoff, typical + _ABOVE_NEGATIVES * (1 - typical))
+        # A real object that is removed by mistake must not take all its like with it.
+        spared = max(0, int((ranked > cutoff).sum()) - _LOST_PER_NEGATIVE * len(negatives))
+        most = ranked[spared] if spared else np.inf
+        cutoff = max(cutoff, min(most, typical + _ABOVE_NEGATIVES * (1 - typical)))
     return float(min(cutoff, _HIGHEST))
 
 

@@ -1,31 +1,17 @@
 """A field at its full resolution, decoded once however many windows are cut from it."""
 
-import threading
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from cachetools import LRUCache, cached
 
+from core.data.cutting import Box, cut, full_pixels, in_shares, kept_pixels
 from core.data.decoded import ReadOptions
 from core.data.entry import Entry
 from core.data.reading import read_sample
 from core.data.sample import Region, Sample, resize
 from core.encoders.pipeline import Source
 from core.errors import InputError
-from core.finding.boxes import Box
-
-_PIXEL_BYTES = 128 * 2**20
-# A larger picture than fits is still kept, at the cost of most of the others.
-_PIXELS: LRUCache[tuple[object, ...], np.ndarray] = LRUCache(
-    _PIXEL_BYTES, lambda pixels: min(pixels.nbytes, _PIXEL_BYTES * 2 // 5)
-)
-
-
-@cached(_PIXELS, key=lambda key, load: key, condition=threading.Condition())
-def _kept(key: tuple[object, ...], load: Callable[[], np.ndarray]) -> np.ndarray:
-    return load()
 
 
 @dataclass(frozen=True)
@@ -60,26 +46,18 @@ class Field:
     @cached_property
     def fill(self) -> tuple[float, ...]:
         """The colour of what lies beyond its edges: its median."""
-        pixels = self._frames()[0, ::4, ::4]
-        return tuple(np.median(pixels.reshape(-1, 3), 0).tolist())
+        pixels = self.pixels()
+        stride = max(1, min(pixels.shape[:2]) // 200)
+        return tuple(np.median(pixels[::stride, ::stride].reshape(-1, 3), 0).tolist())
 
     def pixels(self, scale: float = 1) -> np.ndarray:
         """uint8 (height, width, 3): shrunk by a scale below 1, and otherwise at full size."""
-        if scale < 1:
-            height, width = (max(1, round(side * scale)) for side in self.sample.size)
-            return _kept((self.key, scale), lambda: resize(self.pixels(), height, width))
-        load_full = self.sample.load_full
-        return _kept((self.key, 1), load_full) if load_full else self._frames()[0]
+        if scale >= 1:
+            return full_pixels(self.sample)
+        height, width = (max(1, round(side * scale)) for side in self.sample.size)
+        return kept_pixels((self.key, scale), lambda: resize(self.pixels(), height, width))
 
     def window(self, box: Box) -> Sample:
-        """The object in this box, as the classifier takes it."""
-        left, top, right, bottom = (np.array(box) / np.tile(self.extent, 2)).tolist()
-        return replace(
-            self.sample,
-            region=Region((left, top, right, bottom)),
-            load=self._frames,
-            load_full=self.pixels if self.sample.load_full else None,
-        )
-
-    def _frames(self) -> np.ndarray:
-        return _kept((self.key, "working"), self.sample.load)
+        """The object in this box, as the classifier takes it. A field's are all of one case."""
+        own = cut(self.sample, in_shares(box, self.sample.size))
+        return replace(own, case_ids=own.case_ids | {self.sample.content_id})

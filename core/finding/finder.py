@@ -1,33 +1,32 @@
 """The public finder: a locator says where the objects are, and a classifier what they are."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
+from zlib import crc32
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from core.arguments import image_list
 from core.classifier import Classifier
 from core.classifier_file import read_classifier, write_classifier
+from core.data.cutting import MOST_TAUGHT, Box, spoken_for, steadied
 from core.data.reading import PathLike
 from core.devices import choose_device
 from core.encoders.cache import DescriptorStore
 from core.encoders.pipeline import Source
 from core.errors import InputError
-from core.finding.boxes import Box, as_boxes, centres, match, overlaps
-from core.finding.cutoffs import Tally
+from core.finding.boxes import as_boxes
+from core.finding.checking import FindingCheck
 from core.finding.features import TileEncoder
 from core.finding.field import Field
 from core.finding.kinds import MarkedField, zooms_of
 from core.finding.locator import Locator
 from core.finding.marks import Mark, marked_fields
 from core.prediction import Prediction
-
-_UNMOVED = 0.7  # the overlap above which a box is the one found before
-_SAME_MARK = 0.2  # and a marked one, rather than a small object that lies on it
 
 
 @dataclass(frozen=True)
@@ -48,23 +47,6 @@ class Found:
     @property
     def outcome(self) -> str:
         return self.prediction.outcome
-
-
-@dataclass(frozen=True)
-class FindingCheck:
-    """How well objects are found. Without a checked field the figures are None."""
-
-    objects: int | None = None
-    missed: int | None = None
-    false: int | None = None
-
-    def __str__(self) -> str:
-        if self.objects is None:
-            return "It can't yet tell how well it finds. Check one field: mark every object in it."
-        return (
-            f"Of {self.objects} objects in the checked fields it missed {self.missed}, "
-            f"and it found {self.false} that were not there."
-        )
 
 
 class ObjectFinder:
@@ -140,7 +122,11 @@ class ObjectFinder:
             for box, label in zip(marked.boxes, marked.labels, strict=True)
             if label is not None
         ]
-        windows, labels = zip(*examples, strict=True)
+        seen, taught = Counter[Hashable](), []
+        for window, label in sorted(examples, key=lambda pair: crc32(pair[0].content_id.encode())):
+            seen[label] += 1
+            taught += [(window, label)] * (seen[label] <= MOST_TAUGHT)
+        windows, labels = zip(*taught, strict=True)
         self.classifier, self._locator = copy(self.classifier).fit(windows, labels), locator
         self._taught = {m.field.key: (m, z) for m, z in zip(fields, zooms_of(fields), strict=True)}
         return self
@@ -154,40 +140,24 @@ class ObjectFinder:
         locator, field = self.locator, self.read(image)
         marked, zoom = self._taught.get(field.key, (MarkedField(field, as_boxes([]), ()), None))
         given = [
-            Found(tuple(box), self._certain(label, is_example=True), 1.0, marked=True)
+            Found(tuple(box), Prediction.certain(label, self.classes, True), 1.0, marked=True)
             for box, label in zip(marked.boxes.tolist(), marked.labels, strict=True)
             if label is not None
         ]
         if marked.checked:
             return given
         located = locator.locate(field, self.tile_encoder, zoom)
-        boxes = _steadied(located.boxes.round(1), as_boxes([one.box for one in previous]))
-        new = np.delete(np.arange(len(boxes)), _spoken_for(boxes, marked))
-        windows: list[Box] = [tuple(box) for box in boxes[new].tolist()]
+        boxes = steadied(
+            [*map(tuple, located.boxes.round().tolist())], [one.box for one in previous]
+        )
+        new = np.delete(np.arange(len(boxes)), spoken_for(boxes, marked.boxes.tolist()))
+        windows = [boxes[row] for row in new]
         if len(self.classes) > 1:
             predictions = self.classifier.classify(map(field.window, windows))
         else:
-            predictions = [self._certain(self.classes[0], is_example=False) for _ in windows]
+            predictions = [Prediction.certain(self.classes[0], self.classes)] * len(windows)
         return [*given, *map(Found, windows, predictions, located.scores[new].tolist())]
 
     def self_check(self) -> FindingCheck:
         """The missed and false objects in the checked fields, each held out in turn."""
-        tally: Tally | None = self.locator.tally
-        return FindingCheck(tally.objects, tally.missed, tally.false) if tally else FindingCheck()
-
-    def _certain(self, label: Hashable, is_example: bool) -> Prediction:
-        shares = {own: float(own == label) for own in self.classes}
-        return Prediction(label, 1.0, shares, (), False, False, is_example)
-
-
-def _steadied(boxes: np.ndarray, previous: np.ndarray) -> np.ndarray:
-    if not len(previous):
-        return boxes
-    nearest = previous[KDTree(centres(previous)).query(centres(boxes))[1]]
-    return np.where(overlaps(boxes, nearest)[:, None] > _UNMOVED, nearest, boxes)
-
-
-def _spoken_for(boxes: np.ndarray, marked: MarkedField) -> np.ndarray:
-    """The boxes that a person has marked already, as an object or as none."""
-    rows, columns = match(centres(boxes), marked.boxes)
-    return rows[overlaps(boxes[rows], marked.boxes[columns]) > _SAME_MARK]
+        return FindingCheck.of(self.locator)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -41,6 +42,7 @@ class KindInField:
     step: int
     diameter: float  # in this field's pixels
     objects: np.ndarray
+    labels: tuple[Hashable, ...]  # of the objects
     negatives: np.ndarray
     others: np.ndarray  # objects of other kinds
     checked: bool
@@ -71,6 +73,7 @@ def kinds_of(fields: Sequence[MarkedField], zooms: Sequence[float]) -> list[Kind
                     step_for(diameter * zoom),
                     diameter * zoom,
                     marked.boxes[(own == kind) & marked.is_object],
+                    tuple(compress(marked.labels, (own == kind) & marked.is_object)),
                     marked.boxes[(own == kind) & ~marked.is_object],
                     marked.boxes[(own != kind) & marked.is_object],
                     marked.checked,

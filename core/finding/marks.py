@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from core.arguments import check_lengths, name_of, ordered_classes
+from core.data.cutting import Box
 from core.data.decoded import ReadOptions
 from core.encoders.pipeline import Source
 from core.errors import InputError
-from core.finding.boxes import Box, as_boxes, clipped, sides
+from core.finding.boxes import as_boxes, clipped, sides
 from core.finding.field import Field
 from core.finding.kinds import MarkedField
 

@@ -6,6 +6,7 @@ Every peak that is relied on comes from a fit that had not seen that part of the
 """
 
 from functools import partial
+from itertools import compress
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -53,7 +54,7 @@ def train(kind: Kind, encoder: TileEncoder) -> tuple[Detector, Tally | None]:
         gain = 0 if depth else min(1, _cover(data, objects) / _CROWDED)
         peaks = _held_out_peaks(data, solutions, ridge.folds, gain)
         at_marks, at_negatives = (_heights_at(data, peaks, n) for n in ("objects", "negatives"))
-        typical = max(float(np.median(at_marks)), 1e-2) * (1 if len(solutions) > 1 else _UNSEEN)
+        typical = max(_typical(data, at_marks), 1e-2) * (1 if len(solutions) > 1 else _UNSEEN)
         peaks = {n: Peaks(p.points, p.heights / typical, p.depths) for n, p in peaks.items()}
         heights = np.concatenate([own.heights for own in peaks.values()])
         cutoff_for = partial(height_cutoff, heights, len(at_marks), at_negatives / typical)
@@ -100,6 +101,16 @@ def _heights_at(data: TrainingSet, peaks: dict[int, Peaks], which: str) -> np.nd
         for near in KDTree(own.points).query_ball_point(points, _SAME_PLACE * taught.diameter):
             heights.append(own.heights[near].max(initial=0))
     return np.array(heights)
+
+
+def _typical(data: TrainingSet, at_marks: np.ndarray) -> float:
+    """The height of the faintest class. A rare one stands out, and would hide the common one."""
+    labels: list[object] = []
+    for owner, indices in data.plain():
+        taught, tiles = data.kind.fields[owner], [data.tiles[index] for index in indices]
+        labels += compress(taught.labels, covered(centres(taught.objects), tiles))
+    by_class = [at_marks[[own == label for own in labels]] for label in set(labels)]
+    return float(min(map(np.median, [own for own in by_class if len(own) > 1] or [at_marks])))
 
 
 def _likely_objects(taught: KindInField, peaks: Peaks, height: float) -> np.ndarray:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from core.data.cutting import in_pixels
+from core.data.cutting import MOST_TAUGHT, in_pixels
 from core.data.names import name_key
 from core.data.sample import Region
 from core.errors import InputError
@@ -15,8 +15,6 @@ from core.identity.cases import case_names, join
 from core.projects.objects import Found, with_found
 from core.projects.records import Category, Listed, Mark
 from core.projects.recovery import Recovered
-
-_MOST_OBJECTS_TAUGHT = 150  # of each class
 
 Window = tuple[str, Region]  # the content ids of a picture and any slices, and a region of them
 
@@ -42,11 +40,10 @@ class Contents(Recovered):
         if self.settings.classifier:
             return []
         teaching = [m for m in self.marks.values() if m.teaches and self.can_teach(m)]
-        # A table may label thousands of objects, of which a sample teaches as much.
         seen, surplus = Counter[str | None](), set()
         for mark in sorted((m for m in teaching if m.is_object), key=_corrections_first):
             seen[label := self.label_of(mark)] += 1
-            surplus |= {mark.id} if seen[label] > _MOST_OBJECTS_TAUGHT else set()
+            surplus |= {mark.id} if seen[label] > MOST_TAUGHT else set()
         return [mark for mark in teaching if mark.id not in surplus]
 
     @cached_property

@@ -71,8 +71,12 @@ class ProjectResults:
             self.latest if or_earlier and contents.can_classify else fit.answers if fit else {}
         )
         urgency = latest.urgency if (latest := fit or self._fit) else lambda _: 0
-        damaged = self.project.pictures.damaged  # such a field's few labels would pass for its count
-        lost = {f.image_id for f in contents.fields if damaged & {*contents.images[f.image_id].files}}
+        damaged = (
+            self.project.pictures.damaged
+        )  # such a field's few labels would pass for its count
+        lost = {
+            f.image_id for f in contents.fields if damaged & {*contents.images[f.image_id].files}
+        }
         marks = (mark for mark in contents.queries if mark.image_id not in lost)
         return [row_of(contents, mark, answers, urgency) for mark in marks]
 

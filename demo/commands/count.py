@@ -47,7 +47,7 @@ def count(
     from demo.commands import counting
     from demo.commands.inputs import Inputs
     from demo.results_table import write_counts
-    from demo.wording import counts_words, finding_words
+    from demo.wording import counts_words
 
     if not source.is_file():
         raise InputError(f"There is no file called {source}.")
@@ -79,7 +79,7 @@ def count(
         )
     write_counts(rows, census, sys.stdout)
     console.print(f"Objects: {len(rows):,}. Fields: {len(census.fields):,}.")
-    report_note(finding_words(finder.locator))
+    report_note(str(finder.self_check()))
     if len(finder.classes) > 1:
         console.print(f"Self-check: {finder.classifier.self_check().verdict}")
         state = "checked" if census.total.checked else "unchecked"

@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
+from core.finding.checking import FindingCheck
 from demo.page.parts import Name, Pager, Thumb
 from demo.page.scene import Scene
-from demo.wording import finding_words
 
 _PER_PAGE, _MOST_CLASSES = 24, 4
 
@@ -56,7 +56,7 @@ def field_list(scene: Scene) -> FieldList | None:
     return FieldList(
         tiles,
         pager,
-        finding_words(locator) if locator or can_check else "",
+        str(FindingCheck.of(locator)) if locator or can_check else "",
         ordered[len(ordered) // 2].id if can_check else "",
         sum(map(contents.is_field, contents.marks.values())) - len(fields),
     )

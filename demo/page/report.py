@@ -14,6 +14,7 @@ from core.assess.self_check import SelfCheck
 from core.data.atomic import replacing
 from core.data.names import counted
 from core.errors import UnreadableError
+from core.finding.checking import FindingCheck
 from core.prediction import slice_ranges
 from core.progress import Step
 from core.projects.contents import Contents
@@ -31,7 +32,7 @@ from demo.page.pictures import embedded, overlay, sized
 from demo.page.rendering import STATIC, render
 from demo.page.scene import class_colours
 from demo.page.scores import Score, sample_warnings, score
-from demo.wording import REASONS, batch_warnings, counts_words, finding_words, net_words
+from demo.wording import REASONS, batch_warnings, counts_words, net_words
 from demo.work.jobs import Steps
 from demo.work.open_project import OpenProject
 
@@ -108,7 +109,9 @@ def write_report(
             (picture(mark), contents.name_of(mark) * names)
         )
     census = project_census(project, contents, rows, classifier.fitted.classes)
-    finding = [finding_words(opened.results.search.locator(contents))] if census.fields else []
+    finding = (
+        [str(FindingCheck.of(opened.results.search.locator(contents)))] if census.fields else []
+    )
     checks = [check for check in (test, classifier.self_check()) if check]
     report = Report(
         contents.settings.name if names else "Results",
