@@ -97,6 +97,11 @@ def _without_accuracy(check: SelfCheck) -> str:
             + "That needs examples of at least two cases. " * (len(set(check.cases)) == 1)
             + "Add a second class to teach it a difference."
         )
+    if "reviewed" in check.origins:
+        return (
+            "It can't tell yet. Labels given on seeing its answer can't count: each class needs two "
+            "from different patients that were given blind, as suggested images and tests are."
+        )
     return (
         "It can't tell yet. Each class needs at least two examples, from different patients, "
         "so that one can be held out."
