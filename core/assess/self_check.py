@@ -176,7 +176,7 @@ def _eased(accuracy: float, chance: float, explored: float) -> float:
     """Allows for the first suggested images, which are harder than most. Chance stays chance."""
     if accuracy <= chance or not explored:
         return accuracy
-    return 1 - (1 - chance) * ((1 - accuracy) / (1 - chance)) ** (1 + explored)
+    return 1 - (1 - chance) * ((1 - accuracy) / (1 - chance)) ** (1 + explored**2)
 
 
 def _share(hits: np.ndarray, cases: np.ndarray) -> tuple[float | None, Interval | None]:

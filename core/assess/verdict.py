@@ -99,8 +99,8 @@ def _without_accuracy(check: SelfCheck) -> str:
         )
     if "reviewed" in check.origins:
         return (
-            "It can't tell yet. Labels given on seeing its answer can't count: each class needs two "
-            "from different patients that were given blind, as suggested images and tests are."
+            "It can't tell yet. Labels given on seeing its answer can't count: each class needs "
+            "two from different patients that were given blind, as suggested images and tests are."
         )
     return (
         "It can't tell yet. Each class needs at least two examples, from different patients, "

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
+import numpy as np
+
 from core.errors import UnreadableError
 from core.prediction import Prediction
 from core.progress import Step
@@ -12,6 +14,7 @@ from core.projects.contents import Contents, Window
 from core.projects.fit import Batch, Fit
 from core.projects.records import Mark
 from core.projects.store import Project
+from core.surveying.rare import likeliest_scarce
 
 _FIRST_WAVE = 25  # images, since fewer can hide another source
 _WAVE_SECONDS, _PER_SURVEY = 0.8, 50
@@ -88,6 +91,9 @@ def surveyed(contents: Contents, fit: Fit) -> dict[Window, Prediction]:
         survey = survey_of(fitted, members)
         for window, answer in zip(windows, survey.predictions, strict=True):
             answers[window] = answers.get(window, answer).doubted(answer.reason)
+        if contents.finds_objects and members:
+            shares = np.array([[*answer.probabilities.values()] for answer in survey.predictions])
+            fit.scarce = dict(zip(windows, likeliest_scarce(shares).tolist(), strict=True))
         fit.batch = Batch(marks, survey, basis)
     fit.answers = fit.answers | answers
     return answers

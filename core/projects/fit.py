@@ -36,11 +36,12 @@ class Fit:
     judged: dict[Window, Judged] = field(default_factory=dict)  # each on its own
     answers: dict[Window, Prediction] = field(default_factory=dict)  # with their batch's doubts
     batch: Batch | None = None
+    scarce: dict[Window, float] = field(default_factory=dict)  # objects that may be of a rare class
 
-    def urgency(self, answer: Prediction | None) -> float:
+    def urgency(self, window: Window, answer: Prediction | None) -> float:
         if answer and answer.reason == "must not miss":
             return 1 + answer.probabilities.get(self.classifier.must_not_miss, 0)
-        return float(bool(answer and answer.rare))
+        return self.scarce.get(window) or float(bool(answer and answer.rare))
 
 
 def take_cautions(classifier: Classifier, contents: Contents, given: Collection[str]) -> None:

@@ -70,7 +70,7 @@ class ProjectResults:
         answers = (
             self.latest if or_earlier and contents.can_classify else fit.answers if fit else {}
         )
-        urgency = latest.urgency if (latest := fit or self._fit) else lambda _: 0
+        urgency = latest.urgency if (latest := fit or self._fit) else lambda *_: 0
         damaged = (
             self.project.pictures.damaged
         )  # such a field's few labels would pass for its count

@@ -52,16 +52,17 @@ def row_of(
     contents: Contents,
     mark: Mark,
     answers: Mapping[Window, Prediction],
-    urgency: Callable[[Prediction | None], float],
+    urgency: Callable[[Window, Prediction | None], float],
 ) -> Result:
-    answer = said_before(contents, mark) if mark.teaches else answers.get(contents.window_of(mark))
+    window = contents.window_of(mark)
+    answer = said_before(contents, mark) if mark.teaches else answers.get(window)
     return Result(
         contents.field_names[mark.image_id] if mark.is_object else contents.name_of(mark),
         answer,
         contents.label_of(mark),
         contents.frames_of(mark),
         mark,
-        urgency=urgency(answer),
+        urgency=urgency(window, answer),
         case=contents.case_names[mark.image_id],
         sampled=mark.held_back,
         delivery=contents.images[mark.image_id].batch,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 _FEWEST_IN_BATCH = 40
-_RARE_BELOW = 0.35  # of an even share
+_RARE_BELOW, _SCARCE_BELOW = 0.35, 0.7  # of an even share
 _TRUSTED_FROM = 0.8  # of the calls
 
 
@@ -13,6 +13,16 @@ _TRUSTED_FROM = 0.8  # of the calls
 class RareCalls:
     images: list[int]  # that were confidently given the class, the likeliest first
     likely_real: float
+
+
+def likeliest_scarce(probabilities: np.ndarray) -> np.ndarray:
+    """Each image's probability of the classes that are seldom guessed; 0 for all but a tenth."""
+    count, classes = probabilities.shape
+    scarce = (
+        np.bincount(probabilities.argmax(1), minlength=classes) < _SCARCE_BELOW * count / classes
+    )
+    chances = probabilities[:, scarce].sum(1)
+    return chances * (chances >= np.quantile(chances, 0.9))
 
 
 def rare_calls(probabilities: np.ndarray, calls: np.ndarray) -> dict[int, RareCalls]:
