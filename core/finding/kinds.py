@@ -41,6 +41,7 @@ class KindInField:
     step: int
     diameter: float  # in this field's pixels
     objects: np.ndarray
+    classes: np.ndarray  # a number for each object's label
     negatives: np.ndarray
     others: np.ndarray  # objects of other kinds
     checked: bool
@@ -62,6 +63,11 @@ def kinds_of(fields: Sequence[MarkedField], zooms: Sequence[float]) -> list[Kind
     labels = [label for marked in fields for label in marked.labels]
     members, kind_sizes = _grouped(np.concatenate(sizes), labels)
     by_field = np.split(members, np.cumsum([len(own) for own in sizes])[:-1])
+    numbers = {label: number for number, label in enumerate(dict.fromkeys(labels))}
+
+    def numbered(marked: MarkedField) -> np.ndarray:
+        return np.array([numbers[label] for label in marked.labels], int)
+
     return [
         Kind(
             diameter,
@@ -71,6 +77,7 @@ def kinds_of(fields: Sequence[MarkedField], zooms: Sequence[float]) -> list[Kind
                     step_for(diameter * zoom),
                     diameter * zoom,
                     marked.boxes[(own == kind) & marked.is_object],
+                    numbered(marked)[(own == kind) & marked.is_object],
                     marked.boxes[(own == kind) & ~marked.is_object],
                     marked.boxes[(own != kind) & marked.is_object],
                     marked.checked,

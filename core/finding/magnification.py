@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from core.finding.boxes import centres, sides
-from core.finding.detector import Cutoffs, Detector
+from core.finding.detector import Detector
 from core.finding.features import TileEncoder
 from core.finding.field import Field
 from core.finding.kinds import step_for
@@ -15,8 +15,9 @@ _STEPS = 4  # half octaves each way: from a quarter to four times
 _PROBES, _MOST_SEARCHED = 3, 24  # tiles at each scale; and those searched for a place to probe
 _COVER = 0.25  # the power of the area covered, without which specks win as small objects
 _BETTER, _LUCK = 1.1, 0.4  # times the taught magnification's merit; and more, for a lone object
+_PER_OCTAVE = 0.95  # a nearer magnification is the likelier
 _CONVINCING = 0.72  # as a mean score
-_PROBING = Cutoffs(height=0.5, depth=0.25)
+_INSIDE = 0.25  # diameters from the edge: a cut object says little about size
 _SPARSEST = 0.04  # share of the field
 
 
@@ -25,12 +26,12 @@ def zoom_of(field: Field, detector: Detector, encoder: TileEncoder) -> float:
     if detector.cover < _SPARSEST:  # at some scale, every field has a few things like these
         return 1.0
     place = _busiest_place(detector.tiles(field, 1), encoder)
-    whole = replace(detector, cutoffs=_PROBING, edge_gain=0)
+    whole = replace(detector, cutoffs=replace(detector.cutoffs, depth=_INSIDE), edge_gain=0)
     zooms: dict[int, float] = {}  # by the step that each is scanned at: the finest serves several
     for shift in sorted(range(-_STEPS, _STEPS + 1), key=abs):
         zooms.setdefault(step_for(detector.diameter * scale_of(shift)), scale_of(shift))
     evidence = {zoom: _evidence(field, whole, zoom, place, encoder) for zoom in zooms.values()}
-    best = max(evidence, key=lambda zoom: evidence[zoom][0])
+    best = max(evidence, key=lambda zoom: evidence[zoom][0] * _PER_OCTAVE ** abs(np.log2(zoom)))
     merit, score, count = evidence[best]
     needed = (_BETTER + _LUCK / max(count, 1)) * evidence[1][0]
     return best if merit > needed and score > _CONVINCING else 1.0

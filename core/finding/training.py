@@ -42,7 +42,7 @@ def train(kind: Kind, encoder: TileEncoder) -> tuple[Detector, Tally | None]:
     rows = data.rows.reshape(-1, encoder.width)
     ridge = FoldedRidge(rows, data.weights.ravel(), data.folds.ravel(), _PENALTY, len(BLOCKS))
     marked = [centres(taught.objects) for taught in kind.fields]
-    objects = marked
+    objects, classes = marked, _covered_classes(data)
     for _ in range(_ROUNDS + 1):
         targets = [
             drawings_of(tile, objects[owner], kind.fields[owner].diameter)
@@ -53,7 +53,7 @@ def train(kind: Kind, encoder: TileEncoder) -> tuple[Detector, Tally | None]:
         gain = 0 if depth else min(1, _cover(data, objects) / _CROWDED)
         peaks = _held_out_peaks(data, solutions, ridge.folds, gain)
         at_marks, at_negatives = (_heights_at(data, peaks, n) for n in ("objects", "negatives"))
-        typical = max(float(np.median(at_marks)), 1e-2) * (1 if len(solutions) > 1 else _UNSEEN)
+        typical = _typical(at_marks, classes) * (1 if len(solutions) > 1 else _UNSEEN)
         peaks = {n: Peaks(p.points, p.heights / typical, p.depths) for n, p in peaks.items()}
         heights = np.concatenate([own.heights for own in peaks.values()])
         cutoff_for = partial(height_cutoff, heights, len(at_marks), at_negatives / typical)
@@ -100,6 +100,22 @@ def _heights_at(data: TrainingSet, peaks: dict[int, Peaks], which: str) -> np.nd
         for near in KDTree(own.points).query_ball_point(points, _SAME_PLACE * taught.diameter):
             heights.append(own.heights[near].max(initial=0))
     return np.array(heights)
+
+
+def _covered_classes(data: TrainingSet) -> np.ndarray:
+    """Of the objects that `_heights_at` measures."""
+    classes = []
+    for owner, indices in data.plain():
+        taught, tiles = data.kind.fields[owner], [data.tiles[index] for index in indices]
+        classes.append(taught.classes[covered(centres(taught.objects), tiles)])
+    return np.concatenate(classes)
+
+
+def _typical(heights: np.ndarray, classes: np.ndarray) -> float:
+    """The median of the lowest class, lest a rare and striking one set the bar for a common one."""
+    groups = [heights[classes == own] for own in np.unique(classes)]
+    medians = [np.median(own) for own in (heights, *(own for own in groups if len(own) > 2))]
+    return max(float(min(medians)), 1e-2)
 
 
 def _likely_objects(taught: KindInField, peaks: Peaks, height: float) -> np.ndarray:

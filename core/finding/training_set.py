@@ -11,7 +11,7 @@ from core.finding.features import TileEncoder
 from core.finding.kinds import Kind, KindInField
 from core.finding.tiles import GRID, PATCH, PATCH_CENTRES, SIDE, STRIDE, Tile, scale_of, tiles_over
 
-_MOST_PLAIN, _MOST_VARIED, _MOST_VIEWS = 48, 40, 8  # tiles; and views of any one
+_MOST_PLAIN, _MOST_VARIED, _MOST_VIEWS = 36, 32, 8  # tiles; and views of any one
 _FOLDS = 5
 _MARK_WEIGHT, _NEGATIVE_WEIGHT = 4.0, 3.0  # beside 1 for a patch that nobody has vouched for
 _MARK_REACH, NEGATIVE_REACH = 0.6, 0.4  # in diameters
