@@ -39,8 +39,9 @@ def watershed(pixels: np.ndarray, crops: list[np.ndarray], diameter: float) -> S
     mask = ndimage.binary_fill_holes(cv2.threshold(grey, 0, 1, cv2.THRESH_OTSU)[1])
     depth = ndimage.gaussian_filter(ndimage.distance_transform_edt(mask), 1)
     seeds, count = ndimage.label(mask & (depth == ndimage.maximum_filter(depth, _ACROSS // 2)))
-    relief = np.dstack([(8 * depth).clip(0, 255).astype(np.uint8)] * 3)
-    regions = cv2.watershed(relief, np.where(mask, seeds, count + 1).astype(np.int32)).clip(0)
+    # OpenCV floods the smallest steps first, so this fills the mask before it leaves it.
+    relief = np.dstack([np.where(mask, 255, 0).astype(np.uint8)] * 3)
+    regions = cv2.watershed(relief, seeds.astype(np.int32)).clip(0) * mask
     spans = filter(None, ndimage.find_objects(regions, count))
     boxes = np.array([(x.start - 1, y.start - 1, x.stop + 1, y.stop + 1) for y, x in spans], float)
     boxes = boxes.reshape(-1, 4) * diameter / _ACROSS

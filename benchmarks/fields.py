@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ _CROWDED = {"malaria": {"*": "cell"}, "blood-aslan": {"rbc": "cell"}, "synthetic
 _RARE = {"WBC": "white cell", "Platelets": "platelet"}
 _INFECTED = {"red blood cell": "uninfected", "difficult": "", "*": "infected"}
 _DRAWS, _CORRECTIONS, _RARE_TESTS, _FIRST = 6, 10, 18, 0.05
-_TILES = MemoryStore(2**30)  # for accuracy, never for timing
+_TILES = MemoryStore(2**31)  # for accuracy, never for timing
 
 
 def run(data: Path) -> None:
@@ -156,9 +157,9 @@ def _times(fields: list[Truth]) -> Iterator[list[Any]]:
         return np.median(spans, 0).tolist()
 
     yield ["A correction, median", *corrected(finder, next(iter(taught)), taught)]
-    alone = {tests[0]: [(box, "uninfected") for box, _ in tests[0].marks(range(5, 50, 10))]}
-    tests[0].labels[:] = "uninfected"
-    yield ["The same, with one class in one field", *corrected(fit(finder, alone), tests[0], alone)]
+    one = replace(tests[0], labels=np.full(len(tests[0].boxes), "cell"))
+    alone = {one: one.marks(range(5, 50, 10))}
+    yield ["The same, with one class in one field", *corrected(fit(finder, alone), one, alone)]
     large = np.vstack([np.hstack([f.pixels for f in tests[n : n + 4]]) for n in range(0, 16, 4)])
     found, spent = _timed(finder.find, large[:3000, :4000])
     yield [f"Find {len(found)} cells in 4,000 × 3,000, one class", *spent.tolist()]

@@ -72,9 +72,7 @@ def depth_cutoff(kind: Kind) -> float:
 
     shallowest, removed = depths("objects").min(), depths("negatives")
     removed = removed[removed < min(shallowest, _WHOLE)]
-    if shallowest < _PLAINLY_CUT and not len(removed):
-        return 0.0
-    usual = 0 if shallowest < _PLAINLY_CUT else _HALF_IN_VIEW
+    usual = 0.0 if shallowest < _PLAINLY_CUT else _HALF_IN_VIEW
     return float(max(usual, np.median(removed))) if len(removed) > 1 else usual
 
 

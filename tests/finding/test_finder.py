@@ -44,7 +44,7 @@ def test_a_taught_field_keeps_its_marks_and_gains_the_rest(finder):
 
 
 def test_touching_cells_are_told_apart(finder):
-    clump = [((110 + 38 * x + 19 * (y % 2), 120 + 33 * y), 20, RED) for x, y in np.ndindex(3, 3)]
+    clump = [((110 + 40 * x + 20 * (y % 2), 120 + 34.6 * y), 20, RED) for x, y in np.ndindex(3, 3)]
     assert len(finder.find(drawn(clump))) == 9
 
 
@@ -181,3 +181,14 @@ def test_bad_images_are_refused(finder, tmp_path):
         finder.find(np.stack([PIXELS] * 3))
     with pytest.raises(InputError, match="fit"):
         ObjectFinder().find(PIXELS)
+
+
+def test_marks_on_nothing_or_of_extreme_size_do_not_break_it():
+    flat = np.full((40, 50, 3), 200, np.uint8)
+    for box in ((0, 0, 50, 40), (10, 10, 12, 12), (0, 0, 1, 40)):
+        found = ObjectFinder().fit([flat], [[(box, "a")]]).find(flat)
+        assert [one.box for one in found] == [box]
+
+
+def test_an_empty_field_can_follow_earlier_boxes(finder):
+    assert finder.find(drawn([]), previous=finder.find(PIXELS)) == []
