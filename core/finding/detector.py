@@ -15,6 +15,7 @@ from core.finding.ridge import predicted
 from core.finding.tiles import GRID, PATCH, Tile, scale_of, tiles_over
 
 _SIZE_RANGE = 0.6  # of a box's side about the kind's diameter, as a natural logarithm
+_FLAT = 0.2  # grey levels of contrast, below which there is nothing to see
 _SLIVER = 0.3  # a peak that is nearer to the edge, in diameters, shows only the visible part
 
 
@@ -67,5 +68,5 @@ class Detector:
         room = 2 * np.minimum(peaks.points, extent - peaks.points)
         lengths = np.minimum(lengths, np.maximum(room, _SLIVER * diameter))
         boxes = clipped(boxes_around(peaks.points, lengths), np.r_[0, 0, extent])
-        visible = contrast >= self.least_contrast
+        visible = contrast > max(self.least_contrast, _FLAT)
         return boxes[visible], peaks.heights[visible]
