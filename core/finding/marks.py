@@ -60,7 +60,7 @@ def _plain(box: Any, label: Any) -> Mark:
 
 
 def _indices(checked: Any, count: int) -> set[int]:
-    indices = list(checked) if isinstance(checked, Iterable) else [None]
+    indices: list[Any] = list(checked) if isinstance(checked, Iterable) else [None]
     if not all(isinstance(n, Integral) and n is not bool(n) and n in range(count) for n in indices):
         raise InputError(f"`checked` is a list of indices of the images, from 0 to {count - 1}.")
     return set(map(int, indices))

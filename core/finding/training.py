@@ -155,7 +155,7 @@ def _measured(data: TrainingSet) -> tuple[np.ndarray, float]:
 
     Views zoom and stretch, so even one mark shows what a larger object looks like.
     """
-    rows, targets, contrasts = [], [], []
+    rows, targets, contrasts = [], [], list[float]()
     for index, (owner, tile) in enumerate(zip(data.owners, data.tiles, strict=True)):
         taught = data.kind.fields[owner]
         if not len(taught.objects):
