@@ -78,19 +78,19 @@ def _page(user: Visitor, folder: Path) -> Iterator[list[Any]]:
     user.ready()
     user.press("Escape")
     yield [
-        "Each of 45 more fields, added, found and classified, s",
-        seconds(user.upload, "#query-drop", files[5:]) / 45,
+        "Each of 15 more fields, added, found and classified, s",
+        seconds(user.upload, "#query-drop", files[5:20]) / 15,
     ]
-    yield ["The counts of 50 fields, s", seconds(user.click, "button:text-is('Counts')")]
+    yield ["The counts of 20 fields, s", seconds(user.click, "button:text-is('Counts')")]
     user.click("button:text-is('Fields')")
     user.click(".fields .tile")
-    yield ["Removing an object among 50 fields, s", median(click(n, "right") for n in range(5))]
-    yield ["Then all 50 following, s", seconds(user.ready)]
+    yield ["Removing an object among 20 fields, s", median(click(n, "right") for n in range(5))]
+    yield ["Then all 20 following, s", seconds(user.ready)]
     user.press("Escape")
 
 
 def _shell(saved: Path, files: list[Path]) -> Iterator[list[Any]]:
-    for count in (5, 50):
+    for count in (2, 20):
         start, peak = time.perf_counter(), 0
         command = [sys.executable, APP, "count", saved, *files[:count]]
         process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)

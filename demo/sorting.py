@@ -16,6 +16,7 @@ import tifffile
 from core.collections.kinds import IMAGE_SUFFIX
 from core.data.entry import Entry
 from core.data.names import file_name
+from core.data.parallel import in_threads
 from core.errors import InputError, StorageError, UnreadableError
 from core.prediction import DOUBTS
 from core.projects.contents import Contents
@@ -53,9 +54,13 @@ def project_files(project: Project, contents: Contents, rows: Sequence[Result]) 
 
 def readable(files: Iterable[SortedFile]) -> Iterator[tuple[PurePosixPath, bytes]]:
     """The project notes the damage of those that are passed over."""
-    for file in files:
+
+    def read(file: SortedFile) -> tuple[PurePosixPath, bytes] | None:
         with suppress(UnreadableError):
-            yield file.path, file.read()
+            return file.path, file.read()
+        return None
+
+    return filter(None, in_threads(read, files))
 
 
 def copy_into(folder: Path, files: Sequence[SortedFile]) -> Iterator[None]:
@@ -134,8 +139,10 @@ def _stored(project: Project, contents: Contents, mark: Mark) -> bytes:
     image, sample = contents.images[mark.image_id], project.sample(contents, mark)
     if image.full and not mark.is_object:
         return project.pictures.checked(image.full, image.name).read_bytes()
-    if image.frames == 1:
+    if mark.is_object:
         return png_of(sample.frames)
+    if image.frames == 1 and len(sample.frames):  # reading it shows that it is whole
+        return (project.pictures.folder / image.files[0]).read_bytes()
     pages = np.stack([own.frames[0] for own in sample.slices()]) if image.slices else sample.frames
     axes = {"axes": "ZYXS" if image.slices else "TYXS"}
     tifffile.imwrite(

@@ -1,6 +1,7 @@
 """A field's magnification: the scale at which a few of its tiles show the objects best."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -30,7 +31,12 @@ def zoom_of(field: Field, detector: Detector, encoder: TileEncoder) -> float:
     zooms: dict[int, float] = {}  # by the step that each is scanned at: the finest serves several
     for shift in sorted(range(-_STEPS, _STEPS + 1), key=abs):
         zooms.setdefault(step_for(detector.diameter * scale_of(shift)), scale_of(shift))
-    evidence = {zoom: _evidence(field, whole, zoom, place, encoder) for zoom in zooms.values()}
+    probe = cache(lambda zoom: _evidence(field, whole, zoom, place, encoder))
+    # Most fields are as taught, and an octave each way shows that for a quarter of the work.
+    rivals = (probe(zoom)[0] for zoom in zooms.values() if zoom in (0.5, 2))
+    if probe(1.0)[1] > _CONVINCING and all(merit < probe(1.0)[0] for merit in rivals):
+        return 1.0
+    evidence = {zoom: probe(zoom) for zoom in zooms.values()}
     best = max(evidence, key=lambda zoom: evidence[zoom][0] * _PER_OCTAVE ** abs(np.log2(zoom)))
     merit, score, count = evidence[best]
     needed = (_BETTER + _LUCK / max(count, 1)) * evidence[1][0]

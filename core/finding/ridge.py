@@ -1,7 +1,7 @@
 """Weighted ridge regression, solved for each fold held out as cheaply as for the whole."""
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+import torch
 
 _INTERCEPT = 10  # so large a constant feature that the penalty hardly touches it
 
@@ -27,13 +27,11 @@ class FoldedRidge:
             part[:, -1] = _INTERCEPT
             part *= root
             self._parts.append(part)
-        grams = [part.T @ part for part in self._parts]
+        grams = [_product(part.T, part) for part in self._parts]
         whole = np.sum(grams, 0)
         whole[np.diag_indices_from(whole)] += penalty * weights.sum()
         held_out = [whole - gram for gram in grams] if len(grams) > 1 else []
-        self._factors = [
-            cho_factor(gram.T, overwrite_a=True, check_finite=False) for gram in (*held_out, whole)
-        ]
+        self._factors = [torch.linalg.cholesky(torch.from_numpy(g)) for g in (*held_out, whole)]
 
     def solve(self, targets: np.ndarray) -> list[np.ndarray]:
         """Coefficients without each fold in turn, then with all. A single fold is never held out.
@@ -41,28 +39,45 @@ class FoldedRidge:
         Each is (features + 1, outputs), for `predicted`.
         """
         moments = [
-            part.T @ (targets[own] * root)
+            _product(part.T, targets[own] * root)
             for part, own, root in zip(self._parts, self._members, self._roots, strict=True)
         ]
         whole = np.sum(moments, 0)
         held_out = [whole - moment for moment in moments] if len(moments) > 1 else []
         solutions = []
         for factor, moment in zip(self._factors, (*held_out, whole), strict=True):
-            solution = cho_solve(factor, moment, check_finite=False)
+            solution = _solved(factor, moment)
             slopes = solution[:-1] / self._spread[:, None]
-            solutions.append(np.vstack([slopes, _INTERCEPT * solution[-1] - self._centre @ slopes]))
+            solutions.append(
+                np.vstack([slopes, _INTERCEPT * solution[-1] - _product(self._centre, slopes)])
+            )
         return solutions
 
 
 def predicted(rows: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
-    return rows @ coefficients[:-1] + coefficients[-1]
+    return _product(rows, coefficients[:-1]) + coefficients[-1]
 
 
 def fit_few(rows: np.ndarray, targets: np.ndarray, penalty: float) -> np.ndarray:
     """Coefficients for `predicted`, in the dual form, which suits fewer rows than features."""
     centre, mean = rows.mean(0), targets.mean(0)
     rows = rows - centre
-    kernel = rows @ rows.T
+    kernel = _product(rows, rows.T)
     kernel[np.diag_indices_from(kernel)] += penalty * np.trace(kernel) / rows.shape[1] + 1e-3
-    slopes = rows.T @ cho_solve(cho_factor(kernel), targets - mean)
-    return np.vstack([slopes, mean - centre @ slopes]).astype(np.float32)
+    slopes = _product(
+        rows.T, _solved(torch.linalg.cholesky(torch.from_numpy(kernel)), targets - mean)
+    )
+    return np.vstack([slopes, mean - _product(centre, slopes)]).astype(np.float32)
+
+
+def _product(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """By torch: NumPy's and SciPy's threads would spin on the cores that the backbone needs."""
+    left = torch.from_numpy(first)
+    return (left @ torch.from_numpy(second).to(left.dtype)).numpy()
+
+
+def _solved(factor: torch.Tensor, right: np.ndarray) -> np.ndarray:
+    half = torch.linalg.solve_triangular(
+        factor, torch.from_numpy(right).to(factor.dtype), upper=False
+    )
+    return torch.linalg.solve_triangular(factor.T, half, upper=True).numpy()
