@@ -3,6 +3,8 @@
 import io
 import json
 import zipfile
+from collections import Counter
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -10,6 +12,7 @@ import pytest
 from PIL import Image
 from typer.testing import CliRunner
 
+from core import ObjectFinder
 from core.errors import InputError
 from demo.cli import app
 from tests.demo.test_study import download, table
@@ -200,3 +203,12 @@ def test_count_from_a_table(fields, tmp_path):
         CliRunner().invoke(app, ["classify", str(out / "f"), str(fields)], catch_exceptions=False)
     with pytest.raises(InputError, match="inside the inputs"):
         count(boxes, "--overlays", fields / "outlined")
+
+
+def test_the_first_files_with_objects_still_open(desk):
+    fixtures = Path(__file__).parents[1] / "fixtures"
+    found = ObjectFinder.load(fixtures / "version-2.classifier").find(draw_field(1)[0])
+    assert Counter(one.label for one in found) == {"plain": 15, "dotted": 5}
+    [tile] = desk.drop(fixtures / "objects.fewsight")["results"].fields.tiles
+    assert (tile.total, tile.checked, len(desk.contents.examples)) == (19, True, 6)
+    assert sum(mark.rejected for mark in desk.contents.stored_marks.values()) == 1
