@@ -24,6 +24,7 @@ from core.assess.self_check import SelfCheck
 from core.assess.shortcut import find_shortcut
 from core.classifier_file import SavedClassifier, read_classifier, write_classifier
 from core.configured import Configured
+from core.data.cutting import is_cut
 from core.data.reading import ImageLike, PathLike
 from core.data.sample import Region, Sample
 from core.encoders.domain import DomainDistance
@@ -95,7 +96,9 @@ class Classifier(Configured):
         given: list[Origin] = ["given"]
         learner, origins = self.learner(examples.parts), origins or given * len(images)
         fitted = fit_examples(self.encoder, examples, learner, origins).under(self.cautions)
-        if self.encoder.patches and (shortcut := find_shortcut(examples, self._patches)):
+        # The rim of an object's box holds the object itself, and never a letter or a ruler.
+        has_rim = self.encoder.patches and not all(map(is_cut, examples.samples))
+        if has_rim and (shortcut := find_shortcut(examples, self._patches)):
             boxed = (replace(s, region=s.region.narrowed(shortcut.box)) for s in examples.samples)
             found = zip(self.describe(boxed, views_for(len(images))), described, strict=True)
             # One whose picture has been damaged since it was encoded teaches as it is.

@@ -9,7 +9,7 @@ import typer
 
 HEIGHT, WIDTH, RADIUS = 600, 800, 25
 FIELDS = {"patient A": (0.12, 0.1, 0.14), "patient B": (0.03, 0.02, 0.04)}  # shares infected
-BOXED = {"red cell": 3, "infected": 3, "white cell": 1}  # in each of the first three fields
+BOXED = {"red cell": 5, "infected": 3, "white cell": 1}  # in each of the first three fields
 
 
 def centres(rng: np.random.Generator, radii: list[float]) -> list[np.ndarray]:
@@ -44,11 +44,11 @@ def draw(
         paint(blob(at, radius), (214, 190, 220))
         for angle in rng.uniform(0, 7) + np.arange(3) * 1.5:
             paint(
-                blob(at + 0.42 * radius * np.array([np.cos(angle), np.sin(angle)]), 13),
+                blob(at + 0.42 * radius * np.array([np.cos(angle), np.sin(angle)]), 16),
                 (92, 54, 140),
             )
         return
-    paint(0.93 * blob(at, radius), rng.normal((212, 130, 142), 4))
+    paint(0.93 * blob(at, radius), rng.normal((212, 130, 142), 7))
     paint(0.55 * blob(at, 0.4 * radius, 12), (238, 214, 214))
     if kind == "infected":
         place = at + rng.uniform(-0.35, 0.35, 2) * radius
@@ -66,13 +66,18 @@ def main(out: Path) -> None:
         kinds = ["white cell"] * 2 + ["infected"] * round(infected * count)
         kinds += ["red cell"] * (count - len(kinds))
         radii = [
-            RADIUS * rng.uniform(0.92, 1.08) * (1.4 if k == "white cell" else 1) for k in kinds
+            RADIUS * rng.uniform(0.88, 1.12) * (1.75 if k == "white cell" else 1) for k in kinds
         ]
         picture, left = np.full((HEIGHT, WIDTH, 3), (238.0, 228, 226)), dict(BOXED)
         for kind, at, radius in zip(kinds, centres(rng, radii), radii, strict=True):
             draw(picture, rng, kind, at, radius)
-            box = np.r_[at - radius - 2, at + radius + 2].round().astype(int)
-            if number < 3 and left[kind] and box.min() > 0 and (box[2:] < (WIDTH, HEIGHT)).all():
+            box = (
+                (np.r_[at - radius - 1, at + radius + 1] + rng.uniform(-4, 4, 4))
+                .round()
+                .astype(int)
+            )
+            box = box.clip(0, (WIDTH, HEIGHT) * 2)
+            if number < 3 and left[kind]:
                 left[kind] -= 1
                 boxes.append([name, kind, *box.tolist()])
         picture += cv2.GaussianBlur(rng.normal(0, 8, (HEIGHT, WIDTH)), (0, 0), 1)[..., None]

@@ -69,6 +69,10 @@ def _overlaps(first: Sequence[Box], second: Sequence[Box]) -> np.ndarray:
     return shared / (areas[0] + areas[1] - shared)
 
 
+def is_cut(sample: Sample) -> bool:
+    return "@" in sample.content_id
+
+
 def cut(field: Sample, box: Sequence[float]) -> Sample:
     """`box` is in shares. Its id starts with the field's, so what is kept of it goes with that."""
     left, top, right, bottom = in_pixels(box, field.size)

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from core.data.cutting import is_cut
 from core.data.decoded import ReadOptions
 from core.data.entry import Entry
 from core.data.parallel import in_threads
@@ -103,7 +104,8 @@ def _plan(sample: Sample, encoder: Describer, store: DescriptorStore, views: int
     if signature is None or len(found) < len(wanted):
         whole = sample.frames
         if signature is None:
-            signature = unsaved[signature_key] = signature_of(whole).astype(np.float32)
+            look = _stand_in(sample) if is_cut(sample) else whole
+            signature = unsaved[signature_key] = signature_of(look).astype(np.float32)
     if len(found) < len(wanted):
         frames = small = replace(sample, load=lambda: whole).visible_frames
         if len(wanted) > 1:  # extra views need no more than a smaller copy, which is much quicker
@@ -113,6 +115,12 @@ def _plan(sample: Sample, encoder: Describer, store: DescriptorStore, views: int
                 shown = view.apply(small) if index else frames
                 missing[key] = encoder.prepare(shown, sample.region.threshold)
     return _Job(sample, list(wanted), found, missing, signature.astype(np.uint8), unsaved)
+
+
+def _stand_in(cut: Sample) -> np.ndarray:
+    """Two cells can look as alike as copies do, so an object is known by its place instead."""
+    random = np.random.default_rng(list(cut.content_id.encode()))
+    return random.integers(0, 256, (1, 12, 12, 3), np.uint8).repeat(8, 1).repeat(8, 2)
 
 
 def _stored(store: DescriptorStore, key: str, width: int) -> np.ndarray | None:

@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-import numpy as np
-
 from core.errors import UnreadableError
 from core.prediction import Prediction
 from core.progress import Step
@@ -92,8 +90,8 @@ def surveyed(contents: Contents, fit: Fit) -> dict[Window, Prediction]:
         for window, answer in zip(windows, survey.predictions, strict=True):
             answers[window] = answers.get(window, answer).doubted(answer.reason)
         if contents.finds_objects and members:
-            shares = np.array([[*answer.probabilities.values()] for answer in survey.predictions])
-            fit.scarce = dict(zip(windows, likeliest_scarce(shares).tolist(), strict=True))
+            chances = likeliest_scarce(survey.predictions).tolist()
+            fit.scarce = dict(zip(windows, chances, strict=True))
         fit.batch = Batch(marks, survey, basis)
     fit.answers = fit.answers | answers
     return answers

@@ -1,8 +1,11 @@
 """How many of a rare class's calls are likely to be real. The head takes classes to be even."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+
+from core.prediction import Prediction
 
 _FEWEST_IN_BATCH = 40
 _RARE_BELOW, _SCARCE_BELOW = 0.35, 0.7  # of an even share
@@ -15,12 +18,12 @@ class RareCalls:
     likely_real: float
 
 
-def likeliest_scarce(probabilities: np.ndarray) -> np.ndarray:
-    """Each image's probability of the classes that are seldom guessed; 0 for all but a tenth."""
-    count, classes = probabilities.shape
-    scarce = (
-        np.bincount(probabilities.argmax(1), minlength=classes) < _SCARCE_BELOW * count / classes
-    )
+def likeliest_scarce(answers: Sequence[Prediction]) -> np.ndarray:
+    """Each one's probability of the classes that are seldom called; 0 for all but a tenth."""
+    probabilities = np.array([[*answer.probabilities.values()] for answer in answers])
+    sure = np.array([answer.settled().kind == "class" for answer in answers])
+    calls = np.bincount(probabilities.argmax(1), sure + 1e-3, probabilities.shape[1])
+    scarce = calls < _SCARCE_BELOW * calls.mean()
     chances = probabilities[:, scarce].sum(1)
     return chances * (chances >= np.quantile(chances, 0.9))
 

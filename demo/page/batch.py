@@ -75,7 +75,8 @@ def batch_notes(scene: Scene) -> BatchNotes | None:
             all(map(teaches, _spread(foreign))),
             not fit.examples,
         )
-    if survey.untaught and (members := marks(survey.untaught[0])):
+    of_fields = scene.contents.finds_objects and not scene.view.objects
+    if survey.untaught and not of_fields and (members := marks(survey.untaught[0])):
         shown = tuple(map(scene.thumb, members[:_MOST_IN_GROUP]))
         group = Group(len(members), shown, all(map(teaches, members)))
     cases = filter(

@@ -112,6 +112,7 @@ class Intake:
             yield from self._add(opened, entries, None, [], chosen.title)
         if chosen.boxes and (table := read_boxes(chosen.boxes, chosen.boxes.name)):
             add_boxes(opened, table)
+            opened.notices.clear()
         opened.tell(f"{chosen.title}: {chosen.origin}")
         self._hand_over(opened)
 

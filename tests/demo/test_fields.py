@@ -105,6 +105,8 @@ def test_objects_are_counted_checked_and_exported_like_any_image(desk, fields, t
     assert [c.name for c in desk.contents.classes.values()] == ["dotted", "plain"]
     counts = desk.do("show_counts")["results"].counts.value
     assert counts.total.tally.size == 60 and abs(counts.total.shares[0].estimate - 0.25) < 0.05
+    first = desk.do("show", name="reviewing", value=True)["results"].tiles[:3]
+    assert {tile.verdict.name.text for tile in first} == {"dotted"}
     screen = desk.do("begin_round", purpose="check")
     assert screen["viewer"].is_object and max(screen["viewer"].stage.size) < 70
     desk.do("give_label", mark=screen["viewer"].stage.mark_id, value="plain")
