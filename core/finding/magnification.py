@@ -33,7 +33,8 @@ def zoom_of(field: Field, detector: Detector, encoder: TileEncoder) -> float:
         zooms.setdefault(step_for(detector.diameter * scale_of(shift)), scale_of(shift))
     probe = cache(lambda zoom: _evidence(field, whole, zoom, place, encoder))
     # Most fields are as taught, and an octave each way shows that for a quarter of the work.
-    rivals = (probe(zoom)[0] for zoom in zooms.values() if zoom in (0.5, 2))
+    near = [zoom for zoom in zooms.values() if 0.5 <= zoom <= 2]
+    rivals = (probe(zoom)[0] for zoom in {min(near), max(near)} - {1})
     if probe(1.0)[1] > _CONVINCING and all(merit < probe(1.0)[0] for merit in rivals):
         return 1.0
     evidence = {zoom: probe(zoom) for zoom in zooms.values()}
