@@ -1,6 +1,6 @@
 """Boxing objects with the mouse."""
 
-from tests.demo.test_fields import HEIGHT, WIDTH, draw_field
+from tests.demo.test_fields import HEIGHT, ONE_REMOVED, WIDTH, draw_field
 from tests.pictures import save
 
 
@@ -36,7 +36,7 @@ def test_drag_click_move_resize_remove_and_undo(user, tmp_path):
     left, top, *_ = objects[12][0]
     with user.waiting():
         mouse.click(*at(left + 21, top + 21), button="right")
-    assert user.count(".outlines rect") == 19
+    assert user.count(".outlines rect") in ONE_REMOVED
     user.press("Control+z")
     user.press("2")
     with user.waiting():

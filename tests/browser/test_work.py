@@ -116,7 +116,7 @@ def test_a_stopped_report_never_downloads_and_another_outlives_a_reload(taught, 
     taught.page.wait_for_selector("#status >> text=Drawing the report")
     with taught.page.expect_download() as started:
         taught.page.reload()
-    assert started.value.suggested_filename == "report.html"
+    assert started.value.suggested_filename == "Textures report.html"
 
 
 def test_explain_never_leaves_another_image_up_while_it_works(taught, slow_heatmaps):

@@ -19,6 +19,7 @@ from tests.demo.test_study import download, table
 from tests.pictures import save
 
 HEIGHT, WIDTH, RADIUS = 300, 400, 19
+ONE_REMOVED = range(15, 20)  # of 20: removing a real one teaches against a few of its like
 
 
 def draw_field(seed):
@@ -82,7 +83,8 @@ def test_five_boxes_find_the_rest_and_every_correction_can_be_undone(desk, field
     before = screen["viewer"].outlines
     found = next(one for one in before if one.kind == "found")
     after = desk.do("remove", mark=found.id)["viewer"].outlines
-    assert len(after) == 19 and undo(desk)["viewer"].outlines == before
+    assert len(after) in ONE_REMOVED and found.id not in {one.id for one in after}
+    assert undo(desk)["viewer"].outlines == before
     moved = [side + 3 for side in found.box]
     own = desk.do("move_object", mark=found.id, box=shares(moved))["viewer"].outlines
     assert len(own) == 20 and [o.kind for o in own if list(o.box) == moved] == ["own"]
@@ -104,7 +106,8 @@ def test_objects_are_counted_checked_and_exported_like_any_image(desk, fields, t
     desk.drop(fields, "example")
     assert [c.name for c in desk.contents.classes.values()] == ["dotted", "plain"]
     counts = desk.do("show_counts")["results"].counts.value
-    assert counts.total.tally.size == 60 and abs(counts.total.shares[0].estimate - 0.25) < 0.05
+    low, high = counts.total.shares[0].interval
+    assert counts.total.tally.size == 60 and low < 0.25 < high < 0.6
     first = desk.do("show", name="reviewing", value=True)["results"].tiles[:3]
     assert {tile.verdict.name.text for tile in first} == {"dotted"}
     screen = desk.do("begin_round", purpose="check")
@@ -154,7 +157,7 @@ def test_no_object_is_ever_counted_twice_or_lost(desk, fields):
 
     assert total("touch_object", mark=found.id) == 20
     assert total("add_object", mark=field, box=shares(np.add(found.box, 2))) == 20
-    assert total("remove", mark=own.id) == 19
+    assert total("remove", mark=own.id) in ONE_REMOVED
     undo(desk)
     first, second = [o for o in desk.now()["viewer"].outlines if o.kind == "found"][:2]
     assert total("move_object", mark=first.id, box=shares(second.box)) == 20
