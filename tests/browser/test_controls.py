@@ -193,6 +193,6 @@ def test_on_a_phone_nothing_is_wider_than_the_screen_and_titles_clear_their_char
         taught.page.wait_for_selector(f"#{tab.lower()} .chart .main-svg")
         assert taught.page.evaluate("document.documentElement.scrollWidth") <= 390
         card = f"#{tab.lower()} section:has(> .chart)"
-        titles, charts = places(taught, f"{card} > h3"), places(taught, f"{card} > .chart")
+        titles, charts = places(taught, f"{card} h3"), places(taught, f"{card} > .chart")
         assert len(charts) > 1
         assert all(t["y"] + t["height"] <= c["y"] for t, c in zip(titles, charts, strict=True))
