@@ -22,8 +22,11 @@ def likeliest_scarce(answers: Sequence[Prediction]) -> np.ndarray:
     """Each one's probability of the classes that are seldom called; 0 for all but a tenth."""
     probabilities = np.array([[*answer.probabilities.values()] for answer in answers])
     sure = np.array([answer.settled().kind == "class" for answer in answers])
-    calls = np.bincount(probabilities.argmax(1), sure + 1e-3, probabilities.shape[1])
-    scarce = calls < _SCARCE_BELOW * calls.mean()
+    guesses, classes = probabilities.argmax(1), probabilities.shape[1]
+    for weights in (None, sure):  # doubtful guesses can hide that a class is rare
+        calls = np.bincount(guesses, weights, classes)
+        if (scarce := calls < _SCARCE_BELOW * calls.mean()).any():
+            break
     chances = probabilities[:, scarce].sum(1)
     return chances * (chances >= np.quantile(chances, 0.9))
 

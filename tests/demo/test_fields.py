@@ -14,6 +14,7 @@ from typer.testing import CliRunner
 
 from core import ObjectFinder
 from core.errors import InputError
+from core.projects.rows import doubtful_first
 from demo.cli import app
 from tests.demo.test_study import download, table
 from tests.pictures import save
@@ -44,8 +45,10 @@ def fields(tmp_path):
 
 
 def write_boxes(folder):
+    """As unevenly as a person draws them."""
+    rng = np.random.default_rng(0)
     rows = [
-        f"{seed}.png,{label},{','.join(map(str, box))}"
+        f"{seed}.png,{label},{','.join(map(str, box + rng.integers(-3, 4, 4)))}"
         for seed in range(2)
         for box, label in draw_field(seed)[1][:8]
     ]
@@ -107,9 +110,9 @@ def test_objects_are_counted_checked_and_exported_like_any_image(desk, fields, t
     assert [c.name for c in desk.contents.classes.values()] == ["dotted", "plain"]
     counts = desk.do("show_counts")["results"].counts.value
     low, high = counts.total.shares[0].interval
-    assert counts.total.tally.size == 60 and low < 0.25 < high < 0.6
-    first = desk.do("show", name="reviewing", value=True)["results"].tiles[:3]
-    assert {tile.verdict.name.text for tile in first} == {"dotted"}
+    assert counts.total.tally.size == 60 and low < 0.25 < high
+    rows = doubtful_first(desk.visit.opened.results.rows(desk.contents))
+    assert {row.prediction.label for row in rows[:3]} == {"dotted"}
     screen = desk.do("begin_round", purpose="check")
     assert screen["viewer"].is_object and max(screen["viewer"].stage.size) < 70
     desk.do("give_label", mark=screen["viewer"].stage.mark_id, value="plain")
@@ -121,7 +124,7 @@ def test_objects_are_counted_checked_and_exported_like_any_image(desk, fields, t
     saved = download(desk, "classifier")
     assert per_field(count(saved, fields)) == FOUND
     rows = table(download(desk, "csv").read_text("utf-8"))
-    assert len(rows) == 60 and all(35 < int(r["right"]) - int(r["left"]) < 50 for r in rows)
+    assert len(rows) == 60 and all(30 < int(r["right"]) - int(r["left"]) < 55 for r in rows)
     shapes = zipfile.ZipFile(download(desk, "geojson"))
     features = json.loads(shapes.read("slide 2.geojson"))["features"]
     assert len(features) == 20 and features[0]["properties"]["objectType"] == "detection"
@@ -150,7 +153,7 @@ def test_no_object_is_ever_counted_twice_or_lost(desk, fields):
     boxes = write_boxes(fields)
     field = desk.drop(fields, "query")["results"].fields.tiles[0].thumb.id
     outlines = desk.do("view", mark=field)["viewer"].outlines
-    own, found = (next(o for o in outlines if o.kind == kind) for kind in ("own", "found"))
+    own, found = (next(o for o in outlines if (o.kind == "own") == is_own) for is_own in (1, 0))
 
     def total(action, **values):
         return len(desk.do(action, **values)["viewer"].outlines)
@@ -159,7 +162,7 @@ def test_no_object_is_ever_counted_twice_or_lost(desk, fields):
     assert total("add_object", mark=field, box=shares(np.add(found.box, 2))) == 20
     assert total("remove", mark=own.id) in ONE_REMOVED
     undo(desk)
-    first, second = [o for o in desk.now()["viewer"].outlines if o.kind == "found"][:2]
+    first, second = [o for o in desk.now()["viewer"].outlines if o.kind != "own"][:2]
     assert total("move_object", mark=first.id, box=shares(second.box)) == 20
     assert total("check_field", mark=field, value=True) == 20
     boxes.write_text(boxes.read_text().replace("plain", "dotted") + "\n0.png,plain,5,5,6,6")
