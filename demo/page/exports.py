@@ -68,7 +68,6 @@ def _write(opened: OpenProject, kind: Kind, path: Path) -> Steps[None]:
         return (yield from save_project(opened.project, path))
     contents, fit, rows = yield from opened.finished_results()
     classes = fit.classifier.fitted.classes
-    fields = fields_of(opened.project, contents, rows)
     if kind == "classifier" and contents.finds_objects:
         from core.finding.finder import ObjectFinder
 
@@ -82,6 +81,7 @@ def _write(opened: OpenProject, kind: Kind, path: Path) -> Steps[None]:
     elif kind == "sorted":
         yield from _zip(path, readable(project_files(opened.project, contents, rows)), len(rows))
     elif kind in ("overlays", "geojson"):
+        fields = fields_of(opened.project, contents, rows)
         files = field_files(
             fields, class_colours(contents), ["jpg" if kind == "overlays" else kind]
         )
