@@ -1,18 +1,16 @@
 """One image's answer, with every doubt that needs no batch, and what a survey wants to know."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from core.data.sample import Sample
 from core.encoders.pipeline import Described
 from core.errors import UnreadableError
 from core.fitted import Fitted, originals
+from core.framing import Describe, framed
 from core.prediction import UNSURE_BELOW, Prediction
 from core.surveying.places import sketched
-
-Describe = Callable[[Iterable[Sample]], Iterator[Described | UnreadableError]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +27,12 @@ def judge_stills(
     """Clips too, which have one descriptor."""
     if not described:
         return []
-    answers = fitted.predictions(described)
+    framings = [framed(item, fitted, describe) for item in described]
+    described = [framing.item for framing in framings]
+    answers = [
+        answer.doubted("box disagrees" if framing.disagrees else "")
+        for answer, framing in zip(fitted.predictions(described), framings, strict=True)
+    ]
     if (shortcut := fitted.check.shortcut) and fitted.check.cue_in_doubt:
         rows = [row for row, answer in enumerate(answers) if not answer.unsure]
         samples = (described[row].sample for row in rows)

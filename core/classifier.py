@@ -191,7 +191,7 @@ class Classifier(Configured):
         """
         item, target, frame = self._shown(self.described([image])[0], target, frame)
         maps = heatmaps(self.encoder, self.fitted, item, target, rival, frame)
-        return with_foreground(maps, item.sample, frame, self.encoder.device)
+        return with_foreground(maps, frame, self.encoder.device)
 
     def heatmaps(
         self,

@@ -77,6 +77,10 @@ class Fitted:
         assert self.scorer_without_cue is not None
         return self.scorer_without_cue(self.parts(descriptors)).softmax(1)
 
+    def strangeness(self, descriptors: Tensor) -> Tensor:
+        appearance = select_parts(descriptors, self.parts.available, self.appearance)
+        return self.familiarity.strangeness(appearance)
+
     def place(self, described: Sequence[Described]) -> Tensor:
         return self.neighbourhood.place(self.parts(originals(described)))
 
@@ -88,9 +92,8 @@ class Fitted:
     def predictions(self, described: Sequence[Described]) -> list[Prediction]:
         """From the descriptors alone. `core.answering` adds the doubts that need more."""
         descriptors = originals(described)
-        appearance = select_parts(descriptors, self.parts.available, self.appearance)
         probabilities = self.probabilities(descriptors)
-        unlike = self.familiarity.unfamiliar(appearance)
+        unlike = self.strangeness(descriptors) > 1
         if len(self.classes) == 1:
             unlike |= probabilities[:, 0] < 1 - UNSURE_BELOW
         similarities, nearest = self.neighbourhood.nearest(self.parts(descriptors), _NEIGHBOURS)

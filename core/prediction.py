@@ -15,6 +15,7 @@ Reason = Literal[
     "low confidence",
     "shortcut",
     "side unclear",
+    "box disagrees",
     "must not miss",
     "other source",
     "new source",

@@ -18,7 +18,7 @@ from core.data.sample import Sample
 from core.projects.contents import Contents
 from core.projects.rows import Result, census_of
 from core.projects.store import Project
-from demo.page.parts import GREY
+from demo.page.parts import DOUBT_COLOURS, GREY
 
 if TYPE_CHECKING:
     from core.counting.census import Census
@@ -108,4 +108,5 @@ def _overlay(pixels: np.ndarray, rows: Sequence[Result], colours: Mapping[str, s
 
 def _colour(row: Result, colours: Mapping[str, str]) -> tuple[int, ...]:
     outcome = row.outcome
-    return ImageColor.getrgb(colours.get(outcome.label, GREY) if outcome else GREY)
+    colour = outcome and (DOUBT_COLOURS.get(outcome.kind) or colours.get(outcome.label))
+    return ImageColor.getrgb(colour or GREY)

@@ -21,5 +21,6 @@ class Familiarity:
         # Few examples give a noisy estimate, which needs more room.
         return cls(examples, float(gaps.mean()) * (1.35 + 1.5 / len(gaps)))
 
-    def unfamiliar(self, queries: Tensor) -> Tensor:
-        return torch.cdist(queries, self.examples).amin(1) > self.reach + 1e-3
+    def strangeness(self, queries: Tensor) -> Tensor:
+        """Above 1 for those that are unlike every example."""
+        return torch.cdist(queries, self.examples).amin(1) / (self.reach + 1e-3)

@@ -49,6 +49,12 @@ class Region:
         y0, y1 = (round(top + share * (bottom - top), 6) for share in box[1::2])
         return Region((x0, y0, x1, y1), self.threshold)
 
+    def widened(self, limit: Region, share: float) -> Region:
+        """With each edge that lies within `limit` moved this share of the way to it."""
+        own, outer = np.array([self.box or (0, 0, 1, 1), limit.box or (0, 0, 1, 1)], float)
+        outer = np.r_[np.minimum(own, outer)[:2], np.maximum(own, outer)[2:]]
+        return Region(tuple((own + share * (outer - own)).round(6)), self.threshold)
+
     def holds(self, x: float, y: float) -> bool:
         left, top, right, bottom = self.box or (0, 0, 1, 1)
         return left <= x <= right and top <= y <= bottom
@@ -87,6 +93,7 @@ class Sample:
     volume_count: int = 1  # a stack may be several volumes of one depth, one after another
     pages_unexplained: bool = False  # by its file
     drawn_at: tuple[int, int] | None = None  # the size of its maps, if not its own
+    widest: tuple[float, float, float, float] | None = None  # the box that all images are given
 
     @property
     def canvas(self) -> tuple[int, int]:
@@ -163,6 +170,11 @@ def content_id_of(frames: np.ndarray) -> str:
 def stretch(frames: np.ndarray, count: int) -> np.ndarray:
     """Exactly `count` frames, evenly spaced, repeating them if there are too few."""
     return frames[np.linspace(0, len(frames) - 1, count).round().astype(int)]
+
+
+def restretched(frame: int, count: int, new_count: int) -> int:
+    """Where a frame of `count` lies once they are stretched, or thinned, to `new_count`."""
+    return round(frame * (new_count - 1) / max(count - 1, 1))
 
 
 def fitted_size(height: int, width: int, longest: int) -> tuple[int, int]:

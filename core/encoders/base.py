@@ -4,12 +4,14 @@ import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from core.data.sample import Sample, resize, squares
+from core.encoders.backbones import Tokens
 from core.encoders.checkpoints import BaseSet
 from core.encoders.domain import DomainDistance
 from core.encoders.saliency import SaliencyDetector, shared_detector
@@ -18,6 +20,8 @@ from core.encoders.views import ORIGINAL, View
 # Raise it whenever a change to resizing, views, pooling or a head alters results. Saved projects
 # are then encoded again, and their users are told. A golden test fails if it is forgotten.
 RECIPE_VERSION = 3
+
+Idea = Literal["last layer", "middle layers", "foreground"]
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,12 @@ class Reconstruction:
     predicted_length: float
     mid_maps: dict[str, np.ndarray]  # where each mid-layer points along the predicted residual
 
+    @property
+    def shares_left_over(self) -> tuple[float, float]:
+        """Of the feature's squared length: as it is, and as it was predicted."""
+        real, predicted = self.residual_length**2, self.predicted_length**2
+        return real / (1 + real), predicted / (1 + predicted)
+
 
 class Describer(ABC):
     """Turns clips into rows of numbers, which the pipeline batches and caches."""
@@ -94,6 +104,11 @@ class Encoder(Describer):
     appearance: tuple[str, ...]  # those that tell one kind of image from another
     layers: tuple[str, ...]  # early to late
     streams: Mapping[str, tuple[str, ...]]  # each network's layers that heatmaps draw on
+    sharp_layers: tuple[str, ...]  # those that the sharp heatmap sums
+    shown_layers: tuple[str, ...]  # those that `look` gives
+    fine_size: int  # at which its layers are drawn
+    knows_position = False  # whether a patch's features say where it lies
+    ideas: Mapping[Idea, tuple[str, ...]]  # the parts that each adds to those before
     head: str  # the one that suits it
     base: BaseSet | None = None  # a sample of what it was trained on
     patches: Describer | None = None  # gives each patch of an image, for finding shortcuts
@@ -114,6 +129,10 @@ class Encoder(Describer):
 
     def reconstruction(self, sample: Sample, frame: int) -> Reconstruction | None:
         return None
+
+    @abstractmethod
+    def look(self, frames: np.ndarray, side: int, threshold: float | None) -> dict[str, Tokens]:
+        """Every shown layer, for each frame alone: quickly, on the CPU, and with no gradients."""
 
     @abstractmethod
     def trace_clip(self, clip: Clip) -> Trace: ...

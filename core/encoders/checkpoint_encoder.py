@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from core.data.sample import stretch
+from core.data.sample import squares, stretch
+from core.encoders.backbones import Tokens
 from core.encoders.base import Clip, Encoder, Layer, Trace, fingerprint_of, mean_per_clip
 from core.encoders.checkpoints import BaseSet, Checkpoint
 from core.encoders.convnets import BLOCKS
@@ -16,8 +17,8 @@ from core.encoders.domain import DomainDistance, proxy_a_distance
 from core.encoders.saliency import SaliencyDetector
 from core.errors import ModelError
 
-# Along which domains are compared. ResNet-12's first block sees only 8 pixels, and varies less.
-_STYLE_DIRECTIONS, _STYLE_DIRECTIONS_RESNET12 = 30, 15
+_STYLE_DIRECTIONS = 15  # along which domains are compared
+_FINE_SIDE = 252
 
 
 class CheckpointEncoder(Encoder):
@@ -36,20 +37,20 @@ class CheckpointEncoder(Encoder):
         self.network = checkpoint.network.requires_grad_(False).to(device)
         self.settings, self.base = self.network.settings, checkpoint.base
         self.device, self.size = device, self.settings.size
+        self.sharp_layers = tuple(name for own in self.streams.values() for name in own)
+        self.shown_layers, self.fine_size = self.layers, max(self.size, _FINE_SIDE)
         self.fingerprint = fingerprint_of(hashlib.sha256(path.read_bytes()).hexdigest())
         frames = np.zeros((self.settings.frames, 32, 32, 3), np.uint8)
         parts = self.network.parts(self._maps([Clip(frames, frames[..., 0])]))
         self.widths = {name: part.shape[1] for name, part in parts.items()}
 
     def domain_distance(self, descriptors: Tensor) -> DomainDistance:
-        """By the first block, which sees style rather than subject."""
+        """By all but the last block. The first alone can't tell a dark scan from a dark photo."""
         own, base = (
-            select_parts(rows, self.widths, BLOCKS[:1])
+            select_parts(rows, self.widths, self.appearance)
             for rows in (descriptors, self.base.descriptors)
         )
-        narrow = self.settings.architecture == "resnet12"
-        directions = _STYLE_DIRECTIONS_RESNET12 if narrow else _STYLE_DIRECTIONS
-        return DomainDistance(proxy_a_distance(own, base, directions))
+        return DomainDistance(proxy_a_distance(own, base, _STYLE_DIRECTIONS))
 
     def prepare(self, frames: np.ndarray, threshold: float | None = None) -> Clip:
         if self.settings.frames > 1:
@@ -59,6 +60,13 @@ class CheckpointEncoder(Encoder):
     @torch.no_grad()
     def describe(self, clips: list[Clip]) -> Tensor:
         return self._pool(self._maps(clips), clips)
+
+    @torch.no_grad()
+    def look(self, frames: np.ndarray, side: int, threshold: float | None) -> dict[str, Tokens]:
+        masks = self._clip(frames, threshold).masks
+        clip = Clip(squares(frames, side), None if masks is None else squares(masks, side))
+        grids = (m.permute(0, 2, 3, 1).cpu() for m in self._maps([clip]))
+        return {n: Tokens(g.mean((1, 2)), g) for n, g in zip(self.layers, grids, strict=True)}
 
     def trace_clip(self, clip: Clip) -> Trace:
         maps = self._maps([clip])

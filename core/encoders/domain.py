@@ -13,6 +13,11 @@ class DomainDistance:
     value: float  # 0: can't be told from the base domain; 2: always can
 
     @property
+    def told_apart(self) -> float:
+        """The share of images that the test puts in the right set. Guessing gets a half."""
+        return 0.5 + self.value / 4
+
+    @property
     def distant(self) -> bool:
         return self.value >= DISTANT_FROM
 

@@ -24,6 +24,9 @@ from core.encoders.pooling import (
 from core.encoders.views import VIEWS
 from core.encoders.whitening import whitened
 
+_FINE_SIDE = 448
+_MOST_WEIGHTS_DRAWN_FINE = 40e6  # a larger network would take seconds
+
 
 @dataclass(frozen=True)
 class Pool:
@@ -94,6 +97,15 @@ class FusedEncoder(Encoder):
         passes = [self._layer_names(recipe) for recipe in recipes]
         self.layers = tuple(name for names in reversed(passes) for name in names)
         self.streams = {"original": tuple(n for ns in passes for n in backbone.telling(ns))}
+        self.sharp_layers = tuple(
+            name
+            for recipe, names in zip(recipes, passes, strict=True)
+            for name in names[max(0, recipe.foreground - 2) :]
+        )
+        self.shown_layers, self.knows_position = tuple(passes[-1]), backbone.layer_word == "block"
+        weights = sum(tensor.numel() for tensor in backbone.model.parameters())
+        finer = getattr(backbone, "any_size", True) and weights <= _MOST_WEIGHTS_DRAWN_FINE
+        self.fine_size = max(self.size, finer * _FINE_SIDE // 14 * 14)
         self._weights = {
             self._part_name(recipe, pool): pool.weight
             for recipe in recipes
@@ -105,6 +117,14 @@ class FusedEncoder(Encoder):
         self.appearance = tuple(
             self._part_name(recipes[0], pool) for pool in recipes[0].pools if pool.kind == "summary"
         )
+        summaries = [
+            self._part_name(r, pool) for r in recipes for pool in r.pools if pool.kind == "summary"
+        ]
+        self.ideas = {
+            "last layer": (summaries[-1],),
+            "middle layers": tuple(summaries[:-1]),
+            "foreground": tuple(name for name in self.widths if name not in summaries),
+        }
         if any(pool.whiten for pool in recipes[0].pools):
             self.patches = PatchDescriber(backbone, self.fingerprint)
 
@@ -113,6 +133,13 @@ class FusedEncoder(Encoder):
 
     def describe(self, clips: list[Clip]) -> Tensor:
         return self._pool(self._tokens(clips), clips)
+
+    def look(self, frames: np.ndarray, side: int, threshold: float | None) -> dict[str, Tokens]:
+        numbers = tuple(range(1, len(self.shown_layers) + 1))
+        layers = zip(
+            self.shown_layers, self.backbone.tokens(squares(frames, side), numbers), strict=True
+        )
+        return {name: Tokens(own.summary.cpu(), own.patches.cpu()) for name, own in layers}
 
     def trace_clip(self, clip: Clip) -> Trace:
         layers, passes = {}, []

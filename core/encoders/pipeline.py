@@ -18,6 +18,7 @@ from core.data.reading import ImageLike, read_sample, without_pixels
 from core.data.sample import Region, Sample, squares
 from core.encoders.base import Clip, Describer
 from core.encoders.cache import DescriptorStore
+from core.encoders.saliency import SaliencyDetector
 from core.errors import ModelError, UnreadableError
 from core.identity.copies import SIGNATURE_BYTES, SIGNATURE_VERSION, signature_of
 
@@ -46,6 +47,7 @@ class _Job:
 
 def descriptor_key(sample: Sample, encoder: Describer, view: str) -> str:
     window = f"{sample.region.box} {sample.region.threshold}{' full' * sample.needs_full_size}"
+    window += f" {SaliencyDetector.outline}" * (sample.region.threshold is not None)
     return f"{sample.content_id} {encoder.fingerprint} {view} {window} {encoder.precision}"
 
 
@@ -66,7 +68,7 @@ def describe(
     def plan(source: Source) -> _Job | UnreadableError:
         try:
             sample, release = _read(source, options)
-            sample = replace(sample, region=sample.region.over(region))
+            sample = replace(sample, region=sample.region.over(region), widest=region.box)
             if sample.load_slices and not whole_stacks:
                 return _Job(release(sample), [], {}, {}, np.empty(0, np.uint8), {})
             job = _plan(sample, encoder, store, views)

@@ -6,7 +6,7 @@ from types import MappingProxyType
 import torch
 from torch import Tensor
 
-from core.data.sample import Sample
+from core.data.sample import Sample, restretched
 from core.encoders.base import Clip, Reconstruction
 from core.encoders.checkpoint_encoder import CheckpointEncoder
 from core.encoders.convnets import BLOCKS
@@ -19,6 +19,7 @@ class ResidualEncoder(CheckpointEncoder):
     head = "prototypes"
     layers = BLOCKS
     streams = MappingProxyType({"original": BLOCKS[1:]})
+    ideas = MappingProxyType({"last layer": BLOCKS[-1:], "middle layers": ("distant",)})
     network: ResidualNet
 
     def default_parts(self, descriptors: Tensor) -> tuple[str, ...]:
@@ -43,9 +44,11 @@ class ResidualEncoder(CheckpointEncoder):
         nearest = network.nearest(pooled[-1])
         residual = orthogonal_residual(pooled[-1], reconstruct(network.prototypes, nearest))
         predicted = network.predictor(pooled[MID_BLOCKS])
-        maps = {}
+        maps, frames = {}, (len(sample.frames), len(layers[BLOCKS[0]].grid))
         for name, transform in zip(BLOCKS[MID_BLOCKS], network.predictor.directions, strict=True):
-            along = transform(layers[name].grid[frame]) @ predicted.direction[0]
+            along = (
+                transform(layers[name].grid[restretched(frame, *frames)]) @ predicted.direction[0]
+            )
             maps[name] = unit_range(along[None])[0].cpu().numpy()
         names = [short_name(self.base.names[c]) for c in nearest.flatten().tolist()]
         shares = {name: count / len(names) for name, count in Counter(names).most_common()}

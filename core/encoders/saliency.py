@@ -20,6 +20,7 @@ from core.encoders.pooling import border_contrast, unit_range
 _PATCH = 14
 _PATCHES = (7, 18)  # fewest and most along a side
 _CUT_SIDE = 200  # GrabCut's time grows with the area
+_LEEWAY = 1.5  # patches
 _LAST_BLOCK_RELIEF = 0.27
 _OBJECT_RELIEF = 0.48  # tissue tiles fall below it; cells, scans and photos above
 
@@ -34,11 +35,14 @@ class Foreground:
 
 class SaliencyDetector:
     version = "border-contrast-1"  # a checkpoint trained on these masks names it
+    outline = "outline-2"  # of the masks that people see and set, on which no network is trained
 
     def __init__(self, device: torch.device) -> None:
         self._backbone = load_backbone(DINOV2, device)
 
-    def detect(self, frame: np.ndarray, threshold: float | None = None) -> Foreground:
+    def detect(
+        self, frame: np.ndarray, threshold: float | None = None, *, as_trained: bool = False
+    ) -> Foreground:
         """`frame` is uint8 (height, width, 3). Without a threshold, Otsu's is used."""
         frame = np.ascontiguousarray(frame)
         side = _PATCH * int(np.clip(max(frame.shape[:2]) // 12, *_PATCHES))
@@ -56,12 +60,15 @@ class SaliencyDetector:
                 return Foreground(saliency, np.ones(saliency.shape, bool), 0.0, False)
             levels = (255 * saliency).astype(np.uint8)
             threshold = cv2.threshold(levels, 0, 255, cv2.THRESH_OTSU)[0] / 255
-        return Foreground(saliency, _snap_to_edges(frame, saliency, threshold), threshold, True)
+        leeway = 0 if as_trained else _LEEWAY / len(coarse)
+        return Foreground(
+            saliency, _snap_to_edges(frame, saliency, threshold, leeway), threshold, True
+        )
 
     def masks(self, frames: np.ndarray, side: int, threshold: float | None = None) -> np.ndarray:
-        """uint8 (frames, side, side): 255 on the foreground."""
-        masks = np.stack([self.detect(frame, threshold).mask for frame in frames])
-        return squares(masks * np.uint8(255), side)
+        """uint8 (frames, side, side): 255 on the foreground. At a threshold, as it is shown."""
+        masks = [self.detect(f, threshold, as_trained=threshold is None).mask for f in frames]
+        return squares(np.stack(masks) * np.uint8(255), side)
 
 
 @cache
@@ -95,14 +102,18 @@ def _off_backdrop(frame: np.ndarray) -> np.ndarray | None:
     return inside.astype(np.float32) if 0.005 < inside.mean() < 0.9 else None
 
 
-def _snap_to_edges(frame: np.ndarray, saliency: np.ndarray, threshold: float) -> np.ndarray:
+def _snap_to_edges(
+    frame: np.ndarray, saliency: np.ndarray, threshold: float, leeway: float
+) -> np.ndarray:
+    """Within `leeway` of the object, as a share of the side, colour decides and not saliency."""
     small = shrink(frame, _CUT_SIDE)
     coarse = resize(saliency, *small.shape[:2])
     inside = coarse >= threshold
     if min(inside.sum(), (~inside).sum()) < 16:
         return saliency >= threshold
     labels = np.where(inside, cv2.GC_PR_FGD, cv2.GC_PR_BGD).astype(np.uint8)
-    labels[coarse < 0.5 * threshold] = cv2.GC_BGD
+    away = cv2.distanceTransform((~inside).astype(np.uint8), cv2.DIST_L2, 3)
+    labels[(coarse < 0.5 * threshold) & (away >= leeway * max(away.shape))] = cv2.GC_BGD
     labels[coarse > threshold + 0.7 * (1 - threshold)] = cv2.GC_FGD
     cv2.setRNGSeed(0)  # GrabCut starts from k-means
     cv2.grabCut(

@@ -21,6 +21,9 @@ class ThreeStreamEncoder(CheckpointEncoder):
     views = tuple(view for view in VIEWS[:9] if not view.turned)
     layers = tuple(layer for own in _LAYERS.values() for layer in own)
     streams = MappingProxyType({stream: own[1:] for stream, own in _LAYERS.items()})
+    ideas = MappingProxyType(
+        {"last layer": STREAMS[:1], "middle layers": BLOCKS[1:3], "foreground": STREAMS[1:]}
+    )
 
     def default_parts(self, descriptors: Tensor) -> tuple[str, ...]:
         return STREAMS

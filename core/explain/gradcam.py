@@ -16,7 +16,7 @@ class Evidence:
     """Signed maps, each (frames, rows, columns): above zero speaks for the score."""
 
     gradcam: dict[str, np.ndarray]  # per stream, at its last layer that matters
-    elementwise: list[np.ndarray]  # per layer
+    elementwise: list[np.ndarray]  # per sharp layer
 
 
 def evidence(encoder: Encoder, sample: Sample, score: Callable[[Tensor], Tensor]) -> Evidence:
@@ -25,7 +25,8 @@ def evidence(encoder: Encoder, sample: Sample, score: Callable[[Tensor], Tensor]
     Activations are centred over the image. What every patch shares would otherwise add the same
     amount everywhere, and turn the map blank or full.
     """
-    names = [name for layers in encoder.streams.values() for name in layers]
+    coarse = [name for layers in encoder.streams.values() for name in layers]
+    names = list(dict.fromkeys([*coarse, *encoder.sharp_layers]))
     with torch.enable_grad():
         trace = encoder.trace(sample)
         sources = [trace.layers[name].activation for name in names]
@@ -39,6 +40,7 @@ def evidence(encoder: Encoder, sample: Sample, score: Callable[[Tensor], Tensor]
         )
         if gradient.any():
             pooled[name] = (gradient.mean((1, 2), keepdim=True) * centred).sum(3).cpu().numpy()
+        if name in encoder.sharp_layers:
             elementwise.append((gradient * centred).sum(3).cpu().numpy())
     gradcam = {
         stream: pooled[used[-1]]

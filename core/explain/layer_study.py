@@ -7,15 +7,18 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
+from torch.nn.functional import adaptive_avg_pool2d, normalize
 
-from core.assess.self_check import summarise
+from core.assess.self_check import SelfCheck, summarise
+from core.data.parallel import in_threads
 from core.data.sample import Sample
 from core.encoders.base import Encoder
 from core.encoders.cache import MemoryStore
 from core.encoders.descriptors import LAYOUT
 from core.encoders.pipeline import descriptor_key
+from core.encoders.pooling import border_contrast, foreground_weights, mean_pool, unit_range
 from core.errors import InputError, UnreadableError
+from core.explain.activations import Activations, telling_layer
 from core.explain.matches import Spot, place_of
 from core.fitted import Fitted
 from core.labelled import LabelledSet
@@ -47,25 +50,21 @@ class LayerStudy:
         self.rows, found = torch.tensor(list(readable)), list(readable.values())
         chosen = examples.support.take(self.rows)
         self.support = chosen.among(chosen.labels.unique())
-        self._scored = torch.from_numpy(fitted.check.tested)[self.rows]
+        self._check = fitted.check
         self.profiles = {
             layer: torch.from_numpy(np.stack([one[layer] for one in found])) for layer in found[0]
         }
 
-    def accuracy(self, layer: str) -> float | None:
-        """Held-out accuracy from this layer's summary alone, with the ridge head."""
-        summaries = normalize(self.profiles[layer][:, :1], dim=2)
+    def accuracy(self, layer: str, over_foreground: bool = False) -> float | None:
+        """Held-out accuracy from this layer alone, with the ridge head."""
+        pooled = normalize(self.profiles[layer][:, None, int(over_foreground)], dim=2)
         own = self.support
-        alone = SupportSet(summaries, own.labels, own.names, own.cases, (summaries.shape[2],))
-        scores = Learner(RidgeHead()).held_out(alone)
-        scores[~self._scored] = torch.nan
-        return summarise(
-            scores.softmax(1).numpy(), own.labels.numpy(), own.cases.numpy(), own.names
-        ).accuracy
+        alone = SupportSet(pooled, own.labels, own.names, own.cases, (pooled.shape[2],))
+        return held_out_check(Learner(RidgeHead()), alone, self._check, self.rows).accuracy
 
     def channels(self, layer: str, count: int = 3, spots: int = 4) -> list[Channel]:
         """Those whose strongest response differs most between classes, and least within."""
-        peaks, labels = self.profiles[layer][:, 1], self.support.labels
+        peaks, labels = self.profiles[layer][:, 2], self.support.labels
         means = class_means(peaks, labels, len(self.support.names))
         within = (peaks - means[labels]).square().mean(0)
         separation = means.var(0) / (within + 0.1 * peaks.var(0).mean() + 1e-9)
@@ -82,18 +81,35 @@ class LayerStudy:
         ]
 
     def _spot(self, layer: str, channel: int, position: int) -> Spot:
-        _, peak, *place = self.profiles[layer][position, :, channel].tolist()
+        _, _, peak, *place = self.profiles[layer][position, :, channel].tolist()
         row = int(self.rows[position])
         return Spot.at(row, self.samples[row], place, peak)
 
 
+def held_out_check(
+    learner: Learner, support: SupportSet, own: SelfCheck, rows: Tensor
+) -> SelfCheck:
+    """Of these rows of the examples, scored as the classifier's `own` self-check scores them."""
+    scores = learner.held_out(support)
+    scores[~torch.from_numpy(own.tested)[rows]] = torch.nan
+    return summarise(
+        scores.softmax(1).numpy(),
+        support.labels.numpy(),
+        support.cases.numpy(),
+        support.names,
+        origins=[own.origins[row] for row in rows.tolist()],
+    )
+
+
 def warm_up(encoder: Encoder, examples: LabelledSet) -> Iterator[tuple[int, int]]:
     """Does a study's slow part beforehand, yielding (done, total)."""
-    rows = _sampled(examples.support).tolist()
-    for done, row in enumerate(rows, 1):
+
+    def profile(row: int) -> None:
         with suppress(UnreadableError):
             _profile(encoder, examples.samples[row])
-        yield done, len(rows)
+
+    rows = _sampled(examples.support).tolist()
+    return ((done, len(rows)) for done, _ in enumerate(in_threads(profile, rows), 1))
 
 
 def _sampled(support: SupportSet) -> Tensor:
@@ -102,18 +118,21 @@ def _sampled(support: SupportSet) -> Tensor:
     return torch.cat([(support.labels == c).nonzero()[:each, 0] for c in classes])
 
 
-@torch.no_grad()
 def _profile(encoder: Encoder, sample: Sample) -> dict[str, np.ndarray]:
-    """Per layer, (5, channels): the summary, the peak, and the peak's frame, row and column."""
-    keys = {layer: descriptor_key(sample, encoder, layer) for layer in encoder.layers}
+    """Per layer, (6, channels): the summary, the foreground's mean, the peak, and its place."""
+    keys = {layer: descriptor_key(sample, encoder, layer) for layer in encoder.shown_layers}
     found = {
         n: row for n, key in keys.items() if (row := _profiles.get_descriptor(key)) is not None
     }
     if len(found) < len(keys):
-        for name, layer in encoder.trace(sample).layers.items():
-            peaks, cells = layer.grid.cpu().flatten(0, 2).max(0)
-            places = place_of(cells.numpy(), layer.grid.shape[:3])
-            found[name] = np.vstack([layer.summary.mean(0).cpu(), peaks, places]).astype(np.float32)
+        seen = Activations.of(encoder, sample, encoder.size, None)
+        salient = unit_range(border_contrast(seen.grids[telling_layer(encoder)]))
+        for name, grid in seen.grids.items():
+            weights = adaptive_avg_pool2d(foreground_weights(salient), grid.shape[1])
+            peaks, cells = grid.flatten(0, 2).max(0)
+            pools = seen.summaries[name].mean(0), mean_pool(grid, weights).mean(0), peaks
+            places = place_of(cells.numpy(), grid.shape[:3])
+            found[name] = np.vstack([*pools, places]).astype(np.float32)
         _profiles.put_descriptors({keys[name]: profile for name, profile in found.items()})
     return {name: found[name] for name in keys}
 

@@ -1,16 +1,19 @@
 """The spots in the examples that look, to the model, like a spot in a query."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch.nn.functional import cosine_similarity
+from torch.nn.functional import cosine_similarity, grid_sample, interpolate
 
-from core.data.decoded import CLIP_FRAMES
+from core.data.parallel import in_threads
 from core.data.sample import Sample
 from core.encoders.base import Encoder
+from core.encoders.pipeline import Described
 from core.errors import InputError, UnreadableError
+from core.explain.activations import recent_activations, telling_layer
+from core.fitted import Fitted
 
 
 @dataclass(frozen=True)
@@ -23,25 +26,30 @@ class Spot:
 
     @classmethod
     def at(cls, example: int, sample: Sample, place: Sequence[float], strength: float) -> "Spot":
-        """`place` is (frame, down, across), as shares of the clip and of what the model saw."""
+        """`place` is as `place_of` gives it."""
         left, top, right, bottom = sample.region.box or (0, 0, 1, 1)
-        frame = int(place[0] * min(sample.frame_count, CLIP_FRAMES))
-        return cls(
-            example,
-            frame,
-            left + place[2] * (right - left),
-            top + place[1] * (bottom - top),
-            strength,
-        )
+        x, y = left + place[2] * (right - left), top + place[1] * (bottom - top)
+        return cls(example, int(place[0]), x, y, strength)
 
 
 def place_of(flat_index: np.ndarray | int, shape: Sequence[int]) -> np.ndarray:
-    """The middle of a cell of a (frames, rows, columns) grid, as shares: (3, ...)."""
-    cells = np.unravel_index(flat_index, shape)
-    return np.stack([(cell + 0.5) / side for cell, side in zip(cells, shape, strict=True)])
+    """Of a cell of a (frames, rows, columns) grid: its frame, and its middle as shares."""
+    frame, row, column = np.unravel_index(flat_index, shape)
+    return np.stack([frame, (row + 0.5) / shape[1], (column + 0.5) / shape[2]])
 
 
-@torch.no_grad()
+def examples_to_match(
+    fitted: Fitted, item: Described, target: Hashable, rival: Hashable | None
+) -> list[int]:
+    """The two nearest examples of the target, and for contrast the nearest of its rival."""
+    features, labels = fitted.parts(item.descriptors[:1]), fitted.check.labels
+    nearest = fitted.neighbourhood.nearest(features, len(labels))[1][0].tolist()
+    own = [row for row in nearest if labels[row] == fitted.column(target)]
+    others = [row for row in nearest if labels[row] != fitted.column(target)]
+    others = [row for row in others if rival is None or labels[row] == fitted.column(rival)][:1]
+    return [*own[: 3 - len(others)], *others]
+
+
 def matching_spots(
     encoder: Encoder,
     sample: Sample,
@@ -54,21 +62,20 @@ def matching_spots(
     left, top, right, bottom = sample.region.box or (0, 0, 1, 1)
     if not sample.region.holds(x, y):
         raise InputError("That spot is outside the box, so the model does not see it.")
-    layer = encoder.streams["original"][-2:][0]
-    grid = encoder.trace(sample).layers[layer].grid
-    shares = (
-        frame / min(sample.frame_count, CLIP_FRAMES),
-        (y - top) / (bottom - top),
-        (x - left) / (right - left),
-    )
-    wanted = grid[tuple(min(int(s * n), n - 1) for s, n in zip(shares, grid.shape, strict=False))]
-    centre, spots = grid.mean((0, 1, 2)), []
-    for index, example in examples.items():
+    layer = telling_layer(encoder)
+    grid = recent_activations(encoder, sample, encoder.size, frame).grids[layer]
+    point = 2 * torch.tensor([[[[(x - left) / (right - left), (y - top) / (bottom - top)]]]]) - 1
+    wanted = grid_sample(grid.permute(0, 3, 1, 2), point, "bilinear", "border", False).flatten()
+    centre = grid.mean((0, 1, 2))
+
+    def best_in(index: int) -> Spot | None:
         try:
-            other = encoder.trace(example).layers[layer].grid
+            other = recent_activations(encoder, examples[index], encoder.size, None).grids[layer]
         except UnreadableError:  # it teaches from its descriptors, but can't be shown
-            continue
+            return None
         similarity = cosine_similarity(other - centre, wanted - centre, dim=-1)
-        place = place_of(int(similarity.argmax()), similarity.shape).tolist()
-        spots.append(Spot.at(index, example, place, float(similarity.max())))
-    return sorted(spots, key=lambda spot: -spot.strength)
+        between = interpolate(similarity[None], scale_factor=4, mode="bicubic")[0]
+        place = place_of(int(between.argmax()), between.shape).tolist()
+        return Spot.at(index, examples[index], place, float(similarity.max()))
+
+    return sorted(filter(None, in_threads(best_in, examples)), key=lambda spot: -spot.strength)

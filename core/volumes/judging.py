@@ -6,11 +6,12 @@ from itertools import islice
 
 import numpy as np
 
-from core.answering import Describe, Judged, judge_stills
+from core.answering import Judged, judge_stills
 from core.data.sample import Sample, squares
 from core.encoders.pipeline import Described
 from core.errors import InputError, UnreadableError, raising
 from core.fitted import Fitted
+from core.framing import Describe, framed
 from core.prediction import Prediction
 from core.progress import Step, finish
 from core.volumes.rule import in_threes, one_class_prediction, volume_prediction
@@ -54,8 +55,8 @@ def judge_volume(
         answer = volume_prediction(answers, empty, fitted.check, volume.volume_count)
     telling = judged[(answer.telling_slice or 1) - 1]
     answer = _with_doubts(answer, answers, empty, fitted)
-    if telling.prediction.reason == "shortcut":
-        answer = answer.doubted("shortcut")
+    if telling.prediction.reason in ("shortcut", "box disagrees"):
+        answer = answer.doubted(telling.prediction.reason)
     return replace(telling, prediction=answer, case_ids=volume.case_ids)
 
 
@@ -75,7 +76,7 @@ def to_explain(
     """The picture, the class and the picture's frame. A volume's picture is one of its slices."""
     volume = item.sample
     if not fitted.is_volume(volume):
-        return item, target, frame or 0
+        return framed(item, fitted, describe).item, target, frame or 0
     if frame is None:
         answer = finish(judge_volume(volume, fitted, describe)).prediction
         if target in (None, answer.label) and answer.telling_slice:
@@ -85,7 +86,8 @@ def to_explain(
             frame = int(np.argmax([shares[label] for shares in answer.slice_probabilities]))
     if not 0 <= frame < volume.frame_count:
         raise InputError(f"The frame runs from 0 to {volume.frame_count - 1} for this image.")
-    return raising(next(describe(islice(volume.slices(), frame, frame + 1)))), target, 0
+    item = raising(next(describe(islice(volume.slices(), frame, frame + 1))))
+    return framed(item, fitted, describe).item, target, 0
 
 
 def _is_empty(sample: Sample) -> bool:

@@ -1,9 +1,7 @@
-"""The charts of Check and Layers."""
+"""The charts of Check."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,15 +9,13 @@ from plotly import graph_objects as go
 
 from core.assess.roc import Roc
 from core.assess.self_check import SelfCheck
-from demo.page.names import shortened
-from demo.page.parts import GREY, Chart, Name, percent
+from demo.page.parts import Chart, percent
 from demo.page.plotting import (
     ACCENT,
     GRID,
     INK,
     LEGEND,
     PERCENT,
-    as_text,
     figure_of,
     listed,
     named_axis,
@@ -31,31 +27,7 @@ if TYPE_CHECKING:
 _MOST_CLASSES = 20
 
 
-@dataclass(frozen=True)
-class Point:
-    id: str  # the mark's
-    file: str
-    name: Name | None
-    doubt: str  # in place of a class
-    is_example: bool
-
-
-def shares(
-    title: str, values: Mapping[str, float | None], axis: str, chance: float | None = None
-) -> Chart:
-    bars = go.Bar(
-        y=list(values.values()),
-        marker_color=ACCENT,
-        textangle=0,
-        texttemplate="%{y:.0%}",
-        hoverinfo="skip",
-    )
-    figure = figure_of([bars], named_axis(list(values)), PERCENT | {"title": axis})
-    figure = figure if chance is None else _with_chance(figure, chance)
-    return Chart(title, title, figure.to_json(), listed({k: percent(v) for k, v in values.items()}))
-
-
-def _with_chance(figure: go.Figure, chance: float) -> go.Figure:
+def with_chance(figure: go.Figure, chance: float) -> go.Figure:
     line = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": chance, "y1": chance}
     note = {
         "text": "chance",
@@ -120,7 +92,7 @@ def learning(curve: dict[int, Estimate], classes: int, most_ways: int) -> Chart:
     x = {"title": "Examples per class", "tickvals": list(curve)}
     ways = min(classes, most_ways)
     title = "How accuracy grows with examples" + f" ({ways} classes at a time)" * (ways < classes)
-    figure = _with_chance(figure_of([line], x, PERCENT), 1 / ways)
+    figure = with_chance(figure_of([line], x, PERCENT), 1 / ways)
     return Chart(
         "learning curve",
         title,
@@ -158,53 +130,4 @@ def roc_curve(roc: Roc) -> Chart:
         f"ROC curve: area {roc.area:.2f} ({low:.2f} to {high:.2f})",
         figure.to_json(),
         "Sensitivity by false alarms",
-    )
-
-
-def image_map(places: np.ndarray, points: Sequence[Point]) -> Chart:
-    kinds = list(dict.fromkeys((point.name, point.doubt) for point in points))
-    texts = shortened([f"{name.text} " if name else doubt for name, doubt in kinds], 28)
-    many, traces = len(kinds) > _MOST_CLASSES, []
-    for kind, text in zip(kinds[:1] if many else kinds, texts, strict=False):
-        rows = [row for row, p in enumerate(points) if many or (p.name, p.doubt) == kind]
-        own = [points[row] for row in rows]
-        marker = {
-            "color": [p.name.colour if p.name else GREY for p in own],
-            "symbol": ["circle" if p.is_example else "circle-open" for p in own],
-            "size": 11,
-            "line": {"width": [0 if p.is_example else 2 for p in own]},
-        }
-        traces.append(
-            go.Scatter(
-                x=places[rows, 0].tolist(),
-                y=places[rows, 1].tolist(),
-                mode="markers",
-                marker=marker,
-                name=as_text(text),
-                hoverinfo="text",
-                customdata=[f"mark {p.id}" for p in own],
-                text=[
-                    f"{as_text(p.file)}<br>{as_text(p.name.text if p.name else p.doubt)}"
-                    for p in own
-                ],
-            )
-        )
-    bare, margin = {"showticklabels": False}, dict.fromkeys("lrtb", 12)
-    figure = figure_of(traces, bare, bare, height=440, margin=margin, **({} if many else LEGEND))
-    title = "A map of your images: ● examples, ○ classified. Alike images lie close."
-    return Chart("map of images", title, figure.to_json(), f"{len(points)} images")
-
-
-def word_neighbours(name: str, similarity: Mapping[str, float], alpha: float) -> Chart:
-    colours = [ACCENT if value > alpha else INK for value in similarity.values()]
-    bars = go.Bar(
-        y=list(similarity.values()), marker_color=colours, texttemplate="%{y:.2f}", hoverinfo="skip"
-    )
-    figure = figure_of([bars], named_axis(list(similarity)), {"title": "Similarity of the words"})
-    title = f"Known classes whose names are close to “{name}” (green: used as soft labels)"
-    return Chart(
-        "similar names",
-        title,
-        figure.to_json(),
-        listed({k: f"{v:.2f}" for k, v in similarity.items()}),
     )

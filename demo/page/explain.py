@@ -1,31 +1,30 @@
 """Explain: why?"""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from core.data.sample import Sample, squares
+from core.data.sample import Sample, shrink, squares
 from core.projects.fit import Fit
 from core.projects.records import Mark
-from demo.page.parts import Answer, Name, NotReady, Strip
-from demo.page.pictures import marked, overlay, spot_picture
+from demo.page.evidence import (
+    BLANK_BELOW,
+    Matches,
+    heat_of,
+    heatmaps_on_show,
+    matches_study,
+    question_of,
+    why_blank,
+)
+from demo.page.parts import Answer, Name, NotReady, Plate, Strip
+from demo.page.pictures import cut_out, heat_film, outline_film, overlay
+from demo.page.regions import Effect, Regions, effect_study, regions
 from demo.page.scene import Scene
 from demo.page.studies import Finding, Study
 from demo.page.view import View
 
-
-@dataclass(frozen=True)
-class Match:
-    picture: str
-    name: Name
-    file: str
-    strength: float
-
-
-@dataclass(frozen=True)
-class Blurring:
-    passed: bool
-    probabilities: tuple[float, float, float]  # untouched, hottest blurred, blurred elsewhere
-    pictures: tuple[str, str]
+BRUSH = 0.11  # as a share of the image's longer side
 
 
 @dataclass(frozen=True)
@@ -35,53 +34,57 @@ class Explained:
     target: str
     rival: str
     original: str
+    heatmap: str  # this and the outline are films
+    outline: str
     foreground: str
     background: str
-    heatmap: str
+    blank: str  # why the map shows next to nothing
     has_object: bool
+    on_foreground: tuple[float, float]  # the share of the evidence, and of the area
     threshold: float
     seen: str
     side: int
-    streams: tuple[tuple[str, str], ...]
-    matches: tuple[Match, ...]
-    blurring: Blurring | None
-    accuracy: float | None
+    widened_to: tuple[float, float, float, float] | None
+    streams: tuple[tuple[str, str, bool], ...]  # each one's name and picture, and if it is blank
 
 
 @dataclass(frozen=True)
-class Regions:
-    """Whose box and threshold an image has: "own", "general", or "" for none."""
+class Painted:
+    changes: tuple[tuple[Name, float, float], ...]  # a class's probability before and after
+    unfamiliar: bool
+    seen: str
 
-    box: str
-    threshold: str
-    general_box: bool
-    can_be_general: bool
+
+@dataclass(frozen=True)
+class Blurring:
+    passed: bool
+    probabilities: tuple[float, float, float]  # untouched, hottest blurred, blurred elsewhere
+    costs: tuple[float, float]  # in log-odds
+    pictures: tuple[str, str]
 
 
 @dataclass(frozen=True)
 class Explain:
     strip: Strip
-    picture: str  # shown until the rest is ready
+    plate: Plate
     found: Finding[Explained]
+    painted: Finding[Painted]
+    matches: Finding[Matches]
+    effect: Finding[Effect]
+    blurring: Finding[Blurring]
     regions: Regions
     view: View
-    accuracy_before: float | None
+    brush: float = BRUSH
 
 
 def explain(scene: Scene) -> Explain | NotReady:
     if (mark := scene.subject) is None or not (wanted := studies(scene)):
         return scene.not_ready()
-    own, settings = mark.region, scene.contents.settings
-    box = "" if own.box == (0, 0, 1, 1) or mark.is_object else _whose(own.box, settings.region.box)
-    threshold = _whose(own.threshold, settings.region.threshold)
-    return Explain(
-        scene.strip(mark),
-        scene.picture(mark),
-        scene.studies.finding(wanted[0]),
-        Regions(box, threshold, bool(settings.region.box), not settings.classifier),
-        scene.view,
-        scene.visit.accuracy_before,
-    )
+    found = {study.name: scene.studies.finding(study) for study in wanted}
+    names = ("explain", "painted", "matches", "effect", "blurring")
+    own, painted, matches, effect, blurring = (found.get(name, Finding()) for name in names)
+    strip, plate, whose = scene.strip(mark), scene.plate(mark), regions(scene, mark)
+    return Explain(strip, plate, own, painted, matches, effect, blurring, whose, scene.view)
 
 
 def studies(scene: Scene) -> list[Study[Any]]:
@@ -89,85 +92,80 @@ def studies(scene: Scene) -> list[Study[Any]]:
     if mark is None or not (fit or scene.updating):
         return []
     sample, frame = scene.on_show(mark)
-    choices = view.target, view.rival, view.sharp, view.opacity, view.spot, view.blur_test
+
+    def study(name: str, details: object, compute: Callable[..., Any]) -> Study[Any]:
+        work = partial(compute, scene, fit, sample, frame) if fit else None
+        return Study(name, (mark.id, sample.content_id, frame), (fit, sample, details), work)
+
+    question = question_of(scene)
     return [
-        Study(
-            "explain",
-            (mark.id, sample.content_id, frame),
-            (fit, sample, choices, scene.batch_doubt(mark)),
-            (lambda: _explained(scene, fit, mark, sample, frame)) if fit else None,
-        )
+        study("explain", (question, scene.batch_doubt(mark)), partial(_explained, mark=mark)),
+        *([study("painted", view.strokes, _painted)] if view.strokes else ()),
+        matches_study(scene, mark),
+        *([study("blurring", question, _blurring)] if view.blur_test else ()),
+        *effect_study(scene, mark),
     ]
 
 
-def _whose(own: object, general: object) -> str:
-    return "own" if own is not None else "general" if general is not None else ""
+def _explained(scene: Scene, fit: Fit, sample: Sample, frame: int, mark: Mark) -> Explained:
+    from core.explain.explanation import with_foreground
 
-
-def _explained(scene: Scene, fit: Fit, mark: Mark, sample: Sample, frame: int) -> Explained:
-    from core.explain.faithfulness import blur_test
-
-    classifier, view, hang = fit.classifier, scene.view, scene.hang
+    classifier, hang = fit.classifier, scene.hang
     encoder, answer = classifier.encoder, classifier.classify([sample])[0]
-    classes = {str(label): label for label in classifier.fitted.classes}
-    # A choice of class that no longer makes sense is ignored.
-    target = classes.get(view.target, answer.label)
-    rival = classes.get(view.rival) if view.rival != str(target) else None
-    question = sample, target, rival, frame
-    why = scene.studies.memo("why", (fit, question), lambda: classifier.explain(*question))
-    heat, blurring = why.sharp_cam if view.sharp else why.cam, None
-    if view.blur_test:
-        test = blur_test(encoder, classifier.fitted, sample, heat, why.target)
-        blurring = Blurring(
-            test.passed,
-            (test.untouched, test.hottest_blurred, test.elsewhere_blurred),
-            (hang(test.hottest_picture), hang(test.elsewhere_picture)),
-        )
-    parts = {"original": why.image, "foreground": why.foreground, "background": why.background}
+    maps = heatmaps_on_show(scene, fit, sample, frame)
+    why, heat = with_foreground(maps, frame, encoder.device), heat_of(scene, maps)
+    image, seen = why.image, why.seen
+    parts = {
+        "original": image,
+        "foreground": cut_out(image, why.mask),
+        "background": cut_out(image, ~why.mask),
+    }
     streams = why.stream_cams if len(why.stream_cams) > 1 else {}
-    nearest = [neighbour.index for neighbour in answer.neighbours]
     return Explained(
         scene.answer(answer.doubted(scene.batch_doubt(mark))),
-        tuple(classes),
-        str(target),
-        "" if rival is None else str(rival),
-        hang(marked(why.image, sample.region.box, view.spot), name="original"),
-        hang(why.foreground, name="foreground"),
-        hang(why.background, name="background"),
-        hang(overlay(why.image, heat, view.opacity), name=f"heatmap for {target}"),
+        tuple(map(str, classifier.fitted.classes)),
+        str(why.target),
+        "" if why.rival is None else str(why.rival),
+        hang(image, "jpeg"),
+        hang(heat_film(heat), name=f"heatmap for {why.target}"),
+        hang(outline_film(why.mask)) if why.has_object else "",
+        hang(parts["foreground"], "jpeg", "foreground"),
+        hang(parts["background"], "jpeg", "background"),
+        why_blank(scene, mark, maps),
         why.has_object,
+        why.on_foreground(heat),
         why.threshold,
-        hang(squares(sample.visible_frames, encoder.size)[frame]),
+        hang(squares(seen.visible_frames, encoder.size)[frame]),
         encoder.size,
+        None if seen.region == sample.region else seen.region.box,
         tuple(
-            (name, hang(overlay(parts[name], m, view.opacity), name=f"{name} stream"))
+            (name, hang(overlay(parts[name], m), "jpeg", f"{name} stream"), m.max() < BLANK_BELOW)
             for name, m in streams.items()
         ),
-        scene.studies.memo(
-            "matches",
-            (fit, sample, frame, view.spot),
-            lambda: _matches(scene, fit, sample, frame, nearest),
-        ),
-        blurring,
-        classifier.self_check().accuracy,
     )
 
 
-def _matches(
-    scene: Scene, fit: Fit, sample: Sample, frame: int, nearest: list[int]
-) -> tuple[Match, ...]:
-    from core.explain.matches import matching_spots
+def _painted(scene: Scene, fit: Fit, sample: Sample, frame: int) -> Painted:
+    from core.explain.painting import answer_without
 
-    if not (fit.examples and (spot := scene.view.spot) and sample.region.holds(*spot)):
-        return ()
-    samples, contents = fit.classifier.examples.samples, scene.contents
-    examples = {row: samples[row] for row in nearest}
-    return tuple(
-        Match(
-            scene.hang(spot_picture(samples[found.example], found), "jpeg"),
-            scene.name(contents.label_of(fit.examples[found.example])),
-            contents.name_of(fit.examples[found.example]),
-            found.strength,
-        )
-        for found in matching_spots(fit.classifier.encoder, sample, *spot, examples, frame)
+    classifier = fit.classifier
+    encoder, fitted = classifier.encoder, classifier.fitted
+    item = classifier.described([heatmaps_on_show(scene, fit, sample, frame).seen])[0]
+    before = fitted.predictions([item])[0].probabilities
+    after, seen = answer_without(encoder, fitted, item, scene.view.strokes, BRUSH, frame)
+    likeliest = sorted(before, key=lambda c: -max(before[c], after.probabilities[c]))[:4]
+    shown = sorted(likeliest, key=lambda c: -before[c])
+    return Painted(
+        tuple((scene.name(c), before[c], after.probabilities[c]) for c in shown),
+        after.unfamiliar,
+        scene.hang(squares(seen[None], encoder.size)[0]),
     )
+
+
+def _blurring(scene: Scene, fit: Fit, sample: Sample, frame: int) -> Blurring:
+    from core.explain.faithfulness import blur_test
+
+    classifier, maps = fit.classifier, heatmaps_on_show(scene, fit, sample, frame)
+    test = blur_test(classifier.encoder, classifier.fitted, maps, heat_of(scene, maps), frame)
+    hottest, elsewhere = (scene.hang(shrink(p, 320), "jpeg") for p in test.pictures)
+    return Blurring(test.passed, test.probabilities, test.costs, (hottest, elsewhere))

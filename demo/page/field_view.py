@@ -7,7 +7,7 @@ from core.projects.history import Edit
 from core.projects.object_edits import can_box
 from core.projects.records import Mark
 from demo.page.labelling import Choice
-from demo.page.parts import GREY, Stage, confidence
+from demo.page.parts import DOUBT_COLOURS, GREY, Stage, confidence
 from demo.page.scene import Scene
 from demo.page.viewer import stepping
 
@@ -89,4 +89,10 @@ def _outline(scene: Scene, mark: Mark) -> tuple[Outline, str]:
         words = f"{name.text}, {confidence(answer.confidence)}"
         return Outline(mark.id, box, name.colour, "found", words), name.id
     words = answer.outcome + f": perhaps {name.text}" * (not answer.unfamiliar)
-    return Outline(mark.id, box, GREY if answer.unfamiliar else name.colour, "doubtful", words), ""
+    return Outline(
+        mark.id,
+        box,
+        DOUBT_COLOURS["unfamiliar"] if answer.unfamiliar else name.colour,
+        "doubtful",
+        words,
+    ), ""

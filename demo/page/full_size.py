@@ -12,7 +12,7 @@ from core.errors import InputError
 from core.progress import Step
 from core.projects.records import Mark
 from demo.page import explain, layers
-from demo.page.pictures import encoded
+from demo.page.pictures import encoded, laid_over
 from demo.page.scene import Scene
 from demo.page.studies import Studies
 from demo.page.visit import Visit
@@ -44,6 +44,10 @@ class FullSize(Scene):
                 place = self.frame_words(mark).partition(" of")[0] * (self.frames_of(mark) > 1)
                 place = place if mark.slice is None else f"slice {mark.slice + 1}"
                 path = folder / file_name(f"{image[:80]} {place.lower()} {name}", ".png")
-                path.write_bytes(encoded(self._drawn[name]))
+                picture, (sample, frame) = self._drawn[name], self.on_show(mark)
+                is_film = picture.shape[2] == 4
+                path.write_bytes(
+                    encoded(laid_over(sample.on_canvas(frame), picture) if is_film else picture)
+                )
                 return path
         raise InputError("That picture has changed meanwhile. Save it again once it is drawn.")

@@ -49,11 +49,14 @@ def thumbnail(sample: Sample) -> bytes:
 
 
 def hang(owner: str, pixels: np.ndarray, kind: str = "png") -> str:
-    """Keeps a drawing for its owner alone, and gives its address."""
-    content = encoded(pixels, kind)
-    name = f"{hashlib.sha256(content).hexdigest()[:32]}.{kind}"
+    return keep(owner, encoded(pixels, kind), f"image/{kind}")
+
+
+def keep(owner: str, content: bytes, media_type: str = "application/octet-stream") -> str:
+    """For its owner alone, at the address that this gives."""
+    name = hashlib.sha256(content).hexdigest()[:32]
     with _lock:
-        _drawings[owner, name] = content, f"image/{kind}"
+        _drawings[owner, name] = content, media_type
     return f"page/drawing/{name}"
 
 

@@ -7,6 +7,7 @@ from core.prediction import UNSURE_BELOW, Prediction
 _COLOURS = ("#2f7ed8", "#e8833a", "#2ca678", "#c965b0", "#d4a916", "#7c6be0", "#e05c62", "#2eb1c4",
             "#8a9a36", "#9c7160")  # fmt: skip
 GREY = "#8792a2"
+DOUBT_COLOURS = {"unsure": "#b4bcc9", "unfamiliar": "#5b1020"}
 
 
 def class_colour(position: int) -> str:
@@ -121,6 +122,16 @@ class Strip:
     frame: int
     frames: int
     frame_words: str
+
+
+@dataclass(frozen=True)
+class Plate:
+    """An image in a tab, as large as there is room for, with films over it."""
+
+    key: str
+    picture: str
+    size: tuple[int, int]
+    box: tuple[float, float, float, float] | None
 
 
 @dataclass(frozen=True)

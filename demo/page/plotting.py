@@ -40,9 +40,9 @@ def figure_of(traces: list[Any], x: dict[str, Any], y: dict[str, Any], **layout:
     return go.Figure(traces, base | {"xaxis": x, "yaxis": y} | layout)
 
 
-def named_axis(names: Sequence[object]) -> dict[str, Any]:
+def named_axis(names: Sequence[object], letters: int = 20) -> dict[str, Any]:
     """An axis of positions with names, so that "1" and "2024-01" stay names."""
-    short = shortened(list(map(str, names)), 20)
+    short = shortened(list(map(str, names)), letters)
     return {
         "tickvals": list(range(len(names))),
         "ticktext": [as_text(n) for n in short],

@@ -7,7 +7,7 @@ from urllib.parse import quote
 import numpy as np
 
 from core.data.decoded import CLIP_FRAMES
-from core.data.sample import Sample
+from core.data.sample import Sample, restretched
 from core.prediction import BATCH_REASONS, Prediction, Reason, slice_ranges
 from core.projects.contents import Contents
 from core.projects.records import Mark
@@ -20,6 +20,7 @@ from demo.page.parts import (
     Bar,
     Name,
     NotReady,
+    Plate,
     Stage,
     Strip,
     Thumb,
@@ -31,7 +32,7 @@ from demo.page.pictures import sized
 from demo.page.visit import Visit
 from demo.wording import REASONS
 
-_STRIP, _BARS = 14, 6
+_STRIP, _BARS = 12, 6
 _HELD_BACK = {"test": "your test label", "checked": "checked by you"}
 
 
@@ -187,8 +188,7 @@ class Scene:
             if self.fit and self.fit.classifier.fitted.judges_slices:
                 mark, frame = mark.but(slice=frame), 0
             else:
-                kept = min(image.frames, CLIP_FRAMES)
-                frame = round(frame * (kept - 1) / max(1, len(image.slices) - 1))
+                frame = restretched(frame, len(image.slices), min(image.frames, CLIP_FRAMES))
         return sized(self.project.sample(self.contents, mark)), frame
 
     def strip(self, mark: Mark) -> Strip:
@@ -204,6 +204,11 @@ class Scene:
             self.frames_of(mark),
             self.frame_words(mark),
         )
+
+    def plate(self, mark: Mark) -> Plate:
+        sample, _ = self.on_show(mark)
+        box = None if sample.region.box == (0, 0, 1, 1) else sample.region.box
+        return Plate(f"{mark.id} {self.frame_of(mark)}", self.picture(mark), sample.size, box)
 
     def stage(self, mark: Mark) -> Stage:
         boxed = not (mark.is_object or self.contents.is_field(mark))

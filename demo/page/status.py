@@ -23,6 +23,7 @@ class Status:
     notices: tuple[Notice, ...]
     downloads: tuple[str, ...]
     picked: int
+    beside_results: bool
 
 
 def status(scene: Scene, busy: bool, turn: int) -> Status:
@@ -39,5 +40,6 @@ def status(scene: Scene, busy: bool, turn: int) -> Status:
         not paused and (opened.paused or scene.studies.stopped) and scene.view.tab != "classify",
         (*([Notice(visit.problem, True, time=0)] if visit.problem else []), *opened.notices),
         tuple(f"page/download/{token}" for token in mine if visit.transfers.is_offered(token)),
-        len(scene.picked) if scene.view.tab == "classify" else 0,
+        len(scene.picked) if scene.view.tab in ("classify", "layers") else 0,
+        scene.view.tab == "classify",
     )

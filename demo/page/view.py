@@ -1,11 +1,14 @@
 """What one browser tab is looking at. The tab keeps a copy, so a reload loses nothing."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 Tab = Literal["classify", "explain", "layers", "check"]
 Purpose = Literal["teach", "adapt", "test", "check"]
+Share = Annotated[float, Field(ge=0, le=1)]
+Point = tuple[Share, Share]  # of an image's width and height
+Stroke = Annotated[tuple[Point, ...], Field(min_length=1, max_length=2000)]
 
 
 class Round(BaseModel):
@@ -57,11 +60,14 @@ class View(BaseModel):
     target: str = ""
     rival: str = ""
     sharp: bool = True
-    opacity: float = Field(default=0.75, ge=0, le=1)
-    spot: tuple[float, float] | None = None
-    for_all: bool = False
+    opacity: float = Field(default=1, ge=0, le=1)
+    picture: Literal["heatmap", "foreground", "background"] = "heatmap"
+    tool: Literal["box", "paint"] = "box"  # what a drag does in Explain
+    strokes: tuple[Stroke, ...] = Field(default=(), max_length=200)  # of paint
+    spot: Point | None = None
     blur_test: bool = False
-    layer: str = ""
+    depth: int | None = Field(default=None, ge=0)  # of the layer on show; by default, a middle one
+    tint: float = Field(default=1, ge=0, le=1)
     word_class: str = ""
     cell: tuple[int, int] | None = None
     positive: str = ""
@@ -73,10 +79,12 @@ class View(BaseModel):
         """With these choices, and without those that they make meaningless."""
         voided: dict[str, Any] = {}
         if choices.get("selected", self.selected) != self.selected:
-            voided |= {"frame": None, "target": "", "rival": "", "spot": None}
+            voided |= {"frame": None, "target": "", "rival": "", "spot": None, "strokes": ()}
         if choices.keys() & {"order", "outcome", "reviewing", "objects"}:
             voided |= {"result_page": 0, "review_order": ()}
             voided["counting"] = False
+        if "tool" in choices:
+            voided["strokes"] = ()
         if "grouping" in choices:
             voided["group_page"] = 0
         if "viewing" in choices:

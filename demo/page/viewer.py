@@ -9,8 +9,16 @@ from core.projects.object_edits import can_box
 from core.projects.records import Mark
 from core.volumes.names import all_clear_class
 from demo.page import results
+from demo.page.evidence import (
+    Matches,
+    heat_of,
+    heatmaps_on_show,
+    matches_study,
+    question_of,
+    why_blank,
+)
 from demo.page.parts import Answer, Name, Stage, Verdict, confidence
-from demo.page.pictures import overlay
+from demo.page.pictures import heat_film
 from demo.page.scene import Scene
 from demo.page.studies import Finding, Study
 
@@ -22,6 +30,7 @@ class Why:
     answer: Answer
     heatmap: str
     target: Name
+    blank: str  # why the map shows next to nothing
     with_base: str | None  # None if the head knows no base classes
 
 
@@ -44,6 +53,7 @@ class Viewer:
     teaches_slices: bool
     verdict: Verdict
     why: Finding[Why] | None  # None while there is no classifier
+    matches: Finding[Matches] | None  # while the heatmap is on show
     heat: bool
     include_base: bool
     buttons: tuple[Name, ...]  # the classes, if they are few
@@ -61,6 +71,7 @@ def viewer(scene: Scene) -> Viewer | None:
     row, ids = scene.results.get(mark.id), stepping(scene)
     answer = scene.opened.results.latest.get(scene.contents.window_of(mark))
     slices = _slices(scene, mark, answer) if answer and row and scene.fit else ()
+    findings = map(scene.studies.finding, studies(scene))
     return Viewer(
         scene.stage(mark),
         ids.index(mark.id) + 1,
@@ -71,7 +82,8 @@ def viewer(scene: Scene) -> Viewer | None:
         and not all_clear_class(scene.names),
         bool(image.slices) and mark.slice is None and not scene.contents.settings.classifier,
         scene.verdict(mark, row.prediction if row else None),
-        next(map(scene.studies.finding, studies(scene)), None),
+        next(findings, None),
+        next(findings, None),
         view.heat,
         view.include_base,
         tuple(scene.names.values()) if len(scene.names) <= _MOST_BUTTONS else (),
@@ -119,14 +131,18 @@ def studies(scene: Scene) -> list[Study[Any]]:
 
     def why(fit: Fit) -> Why:
         classifier = fit.classifier
-        maps, with_base = classifier.heatmaps(sample, frame=frame), None
+        maps, with_base = heatmaps_on_show(scene, fit, sample, frame), None
         if classifier.fitted.scorer_with_base:
             with_base = str(classifier.predict_with_base([sample])[0])
-        heatmap = scene.hang(overlay(maps.image, maps.sharp_cam), "jpeg")
+        heatmap = scene.hang(heat_film(heat_of(scene, maps)))
         answer = scene.answer(classifier.classify([sample])[0].doubted(doubt))
-        return Why(answer, heatmap, scene.name(maps.target), with_base)
+        return Why(
+            answer, heatmap, scene.name(maps.target), why_blank(scene, mark, maps), with_base
+        )
 
-    return [Study("viewer", (sample, frame), (fit, doubt), (lambda: why(fit)) if fit else None)]
+    details = fit, doubt, question_of(scene)
+    own = Study("viewer", (sample, frame), details, (lambda: why(fit)) if fit else None)
+    return [own, *([matches_study(scene, mark)] if scene.view.heat else [])]
 
 
 def _viewed(scene: Scene) -> Mark | None:

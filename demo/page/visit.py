@@ -70,7 +70,7 @@ class Visit:
         self.opened, self.view = opened, View(tab=self.view.tab)
         self.studies = Studies(self.changed)
         self.stepping: list[str] = []  # the viewer's list, as it was when the viewer opened
-        self.accuracy_before: float | None = None  # before the latest change of region
+        self.stroke_in_hand = 0
         self.workspace.remember(opened.id)
         opened.changed()
 

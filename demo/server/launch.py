@@ -74,7 +74,9 @@ def _serve(options: ServerOptions, transfers: Transfers, root: Path) -> str:
         ]
     loopback_only = is_loopback(options.host) and not (logins or options.public_demo)
     # Gradio's `css` would rewrite the selectors.
-    style = "".join((STATIC / name).read_text("utf-8") for name in ("page.css", "viewer.css"))
+    style = "".join(
+        (STATIC / name).read_text("utf-8") for name in ("page.css", "viewer.css", "inside.css")
+    )
     try:
         _, address, _ = build_frame(options, transfers).launch(
             server_name=options.host,

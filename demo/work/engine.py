@@ -13,7 +13,7 @@ device_names: dict[str, str] = {}  # by --device, once they are known
 
 def import_engine(device: str) -> None:
     with _importing:
-        for module in ("classifier", "explain.activations", "explain.layer_study"):
+        for module in ("classifier", "explain.layer_maps", "explain.ideas"):
             import_module(f"core.{module}")
         if device not in device_names:
             device_names[device] = import_module("core.devices").describe_device(device)

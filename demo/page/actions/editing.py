@@ -101,13 +101,10 @@ def clear(visit: Visit, role: Literal["query", "test"]) -> None:
 def set_region(
     visit: Visit, mark: str, part: Literal["box", "threshold"], value: Any, general: bool = False
 ) -> None:
-    if fit := Scene(visit).fit:
-        visit.accuracy_before = fit.classifier.self_check().accuracy
     value = float(value) if part == "threshold" and value is not None else value
-    for_all = general or (visit.view.for_all and value is not None)
-    change = region_edits.set_general_region if for_all else region_edits.set_region
+    change = region_edits.set_general_region if general else region_edits.set_region
     change(visit.opened.project, mark, **{part: value})
-    visit.view = visit.view.choosing(spot=None, for_all=False)
+    visit.view = visit.view.choosing(spot=None)
 
 
 def configure(

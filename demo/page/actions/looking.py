@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from demo.page import results, viewer
 from demo.page.scene import Scene
-from demo.page.view import Purpose, Round
+from demo.page.view import Purpose, Round, Stroke
 from demo.page.visit import Visit
 
 
@@ -32,12 +32,25 @@ def step_frame(visit: Visit, by: int) -> None:
         visit.view = visit.view.choosing(frame=frame)
 
 
+def paint(visit: Visit, mark: str, stroke: int, points: Stroke) -> None:
+    """A stroke is sent again as it grows, under the same number."""
+    if (subject := Scene(visit).subject) and subject.id == mark:
+        earlier = visit.view.strokes[: -1 if stroke == visit.stroke_in_hand else None]
+        visit.view, visit.stroke_in_hand = visit.view.choosing(strokes=[*earlier, points]), stroke
+
+
 def pick(visit: Visit, marks: list[str] | Literal["results", "all"], value: bool) -> None:
     if marks == "results":
         marks = [row.mark.id for row in results.listed(Scene(visit)) if row.mark]
     picked = set(visit.view.picked if marks == "all" else marks)
     others = [id for id in visit.view.picked if id not in picked]
     visit.view = visit.view.choosing(picked=[*others, *(picked if value else ())])
+
+
+def pick_only(visit: Visit, marks: list[str]) -> None:
+    """Of a lasso's catch, those without a label. It must not quietly relabel the examples in it."""
+    known = visit.opened.project.contents.marks
+    visit.view = visit.view.choosing(picked=[m for m in marks if m in known and not known[m].label])
 
 
 def begin_round(visit: Visit, purpose: Purpose, marks: tuple[str, ...] = ()) -> None:
@@ -73,6 +86,6 @@ def dismiss(visit: Visit, notice: float | Literal["reading"] = 0) -> None:
 
 
 ACTIONS = (
-    show, view, step, step_frame, pick, begin_round, step_round, begin_boxing, show_counts,
-    review_class, dismiss,
+    show, view, step, step_frame, paint, pick, pick_only, begin_round, step_round,
+    begin_boxing, show_counts, review_class, dismiss,
 )  # fmt: skip

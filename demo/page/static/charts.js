@@ -14,6 +14,10 @@ function follow({ points }) {
   if (kind === "mark") send({ action: "view", mark: first });
 }
 
+function lassoed(caught) {
+  if (caught?.lassoPoints) send({ action: "pick_only", marks: caught.points.filter((p) => p.customdata).map((p) => p.customdata.split(" ")[1]) });
+}
+
 // On white, and with its title, which the page keeps outside the figure.
 on("click", "[data-save-chart]", async (button) => {
   const card = button.closest("section");
@@ -45,6 +49,7 @@ export async function drawCharts() {
     if (charts.has(chart)) continue;
     charts.add(chart);
     chart.on("plotly_click", follow);
+    chart.on("plotly_selected", lassoed);
     resizing.observe(chart);
   }
 }

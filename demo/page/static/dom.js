@@ -9,6 +9,12 @@ export const on = (type, selector, handle, options) =>
 export const make = (tag, properties, parent = document.getElementById("status").parentNode) =>
   parent.appendChild(Object.assign(document.createElement(tag), properties));
 
+// Where the pointer is, as shares of an element's width and height.
+export function shareOf(element, { clientX, clientY }) {
+  const { left, top, width, height } = element.getBoundingClientRect();
+  return [(clientX - left) / width, (clientY - top) / height].map((share) => Math.min(1, Math.max(0, share)));
+}
+
 // A message of the script's own, for what the server can't say. With no text, it goes.
 export function say(topic, text, isProblem = true) {
   const board = document.getElementById("local") ?? make("div", { id: "local", role: "alert" });

@@ -3,11 +3,12 @@ import { drawCharts } from "./charts.js";
 import { connect } from "./connection.js";
 import { followTab } from "./controls.js";
 import { limits } from "./files.js";
+import { followLikeness } from "./likeness.js";
+import { followPaint } from "./pointing.js";
 import { fillSlots } from "./slots.js";
 import { followViewer } from "./viewer.js";
 import "./camera.js";
 import "./picking.js";
-import "./pointing.js";
 
 const downloaded = new Set();
 let revealed;
@@ -17,6 +18,8 @@ function show({ slots, place }, settled) {
   fillSlots(slots, settled);
   document.querySelector("[data-state]").toggleAttribute("data-settled", settled);
   followViewer(settled);
+  followLikeness();
+  followPaint();
   drawCharts();
   for (const link of document.querySelectorAll("a[data-download]"))
     if (!downloaded.has(link.href)) {

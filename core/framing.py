@@ -1,0 +1,40 @@
+"""A box that is drawn tighter than the examples are framed shows the model an unknown close-up.
+
+Such a box is widened, only as far as it takes to look like the examples again.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from core.data.sample import Region, Sample
+from core.encoders.pipeline import Described
+from core.errors import UnreadableError
+from core.fitted import Fitted, originals
+from core.prediction import UNSURE_BELOW
+
+Describe = Callable[[Iterable[Sample]], Iterator[Described | UnreadableError]]
+
+_STEPS = (0.15, 0.3, 0.5, 0.75, 1.0)  # of the way from the box to the picture's edge
+_AT_HOME = 0.85  # in strangeness: what is only just familiar gets a weak answer
+
+
+@dataclass(frozen=True)
+class Framing:
+    item: Described
+    disagrees: bool = False  # the box alone points firmly to another class
+
+
+def framed(item: Described, fitted: Fitted, describe: Describe) -> Framing:
+    """It never takes in what a box for all images leaves out."""
+    sample, limit = item.sample, Region(item.sample.widest)
+    if sample.region.box in (None, limit.box) or fitted.strangeness(originals([item])) <= 1:
+        return Framing(item)
+    tried = describe(replace(sample, region=sample.region.widened(limit, s)) for s in _STEPS)
+    if not (wider := [one for one in tried if isinstance(one, Described)]):
+        return Framing(item)
+    strangeness = fitted.strangeness(originals(wider)).clamp_min(_AT_HOME)
+    if strangeness.min() > 1:
+        return Framing(item)
+    best = wider[int(strangeness.argmin())]
+    tight, wide = fitted.probabilities(originals([item, best]))
+    return Framing(best, bool(tight.max() >= UNSURE_BELOW and tight.argmax() != wide.argmax()))
