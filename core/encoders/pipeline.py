@@ -16,9 +16,10 @@ from core.data.entry import Entry
 from core.data.parallel import in_threads
 from core.data.reading import ImageLike, read_sample, without_pixels
 from core.data.sample import Region, Sample, squares
+from core.devices import DeviceMemoryError, device_work
 from core.encoders.base import Clip, Describer
 from core.encoders.cache import DescriptorStore
-from core.errors import ModelError, UnreadableError
+from core.errors import UnreadableError
 from core.identity.copies import SIGNATURE_BYTES, SIGNATURE_VERSION, signature_of
 
 Source = ImageLike | Entry
@@ -155,11 +156,10 @@ def _encode(clips: list[Clip], encoder: Describer) -> list[np.ndarray]:
         frames = np.cumsum([len(clip.frames) for clip in rest])
         batch = rest[: max(1, int((frames < 1.5 * encoder.batch_frames).sum()))]
         try:
-            rows += [row.numpy().copy() for row in encoder.describe(batch)]
-        except RuntimeError as error:
-            if "out of memory" not in str(error):  # CUDA and MPS raise different types
-                raise
+            with device_work():
+                rows += [row.numpy().copy() for row in encoder.describe(batch)]
+        except DeviceMemoryError:
             if len(batch) == 1:
-                raise ModelError("The GPU has no memory left. Use --device cpu.") from error
+                raise
             encoder.batch_frames = max(1, int(frames[len(batch) - 1]) // 2)
     return rows

@@ -19,7 +19,7 @@ from torch.nn.parallel import DistributedDataParallel
 
 from core.assess.episodes import episode_accuracy
 from core.data.parallel import Progress
-from core.devices import choose_device, half_precision
+from core.devices import choose_device, device_work, half_precision
 from core.encoders.checkpoints import BaseSet, Checkpoint, Network, build_network, save_checkpoint
 from core.encoders.descriptors import join_parts
 from core.encoders.saliency import shared_detector
@@ -68,44 +68,49 @@ def train(
     """
     said = {name: value for name, value in (layout or {}).items() if value}
     folder = out.with_name(out.name + ".run")
-    with _processes(choose_device(device)) as (rank, place):
+    with _processes(device) as (rank, place):
         observer = observer if observer and rank == 0 else Observer()
         sources = {"train": data} | ({"validation": validation} if validation else {})
-        saliency = (
-            _prepare(sources, said, folder, settings, device, observer) if rank == 0 else None
-        )
+        saliency = _prepare(sources, said, folder, settings, place, observer) if rank == 0 else None
         if distributed.is_initialized():
             distributed.barrier()
         base = dataset.load(folder / "train")
         novel = dataset.load(folder / "validation") if validation else None
         torch.manual_seed(settings.seed)
-        network = build_network(settings, len(base.names)).to(place)
-        for record in _epochs(network, base, folder, rank, partial(observer.progress, "Training")):
+        with device_work("Lower --batch-size, with another --out"):
+            network = build_network(settings, len(base.names)).to(place)
+            progress = partial(observer.progress, "Training")
+            for record in _epochs(network, base, folder, rank, progress):
+                if rank == 0:
+                    record |= _validate(network, novel) if novel else {}
+                    with (folder / "log.jsonl").open("a") as log:
+                        log.write(json.dumps(record) + "\n")
+                    observer.epoch(record)
             if rank == 0:
-                record |= _validate(network, novel) if novel else {}
-                with (folder / "log.jsonl").open("a") as log:
-                    log.write(json.dumps(record) + "\n")
-                observer.epoch(record)
+                save_checkpoint(Checkpoint(network, _base_set(network, base), saliency), out)
         if rank == 0:
-            save_checkpoint(Checkpoint(network, _base_set(network, base), saliency), out)
             (folder / "log.jsonl").replace(out.with_suffix(".log.jsonl"))
             del base, novel  # Windows can't delete a mapped file
             shutil.rmtree(folder)
 
 
 @contextmanager
-def _processes(device: torch.device) -> Iterator[tuple[int, torch.device]]:
+def _processes(name: str) -> Iterator[tuple[int, torch.device]]:
     """This process's rank and device."""
     if "RANK" not in os.environ:
-        yield 0, device
+        yield 0, choose_device(name)
         return
+    local = int(os.environ.get("LOCAL_RANK", 0))
+    if name != "cpu" and local < torch.cuda.device_count():
+        torch.cuda.set_device(local)  # before it is tried, or every process would hold the first
+    device = choose_device(name)
+    if device.type == "mps":
+        raise InputError("Processes can't share Apple's GPU. Use --device cpu, or no torchrun.")
     if device.type == "cuda":
-        device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
-        torch.cuda.set_device(device)
+        device = choose_device(f"cuda:{local}")
+    nccl = device.type == "cuda" and distributed.is_nccl_available()  # Windows has none
     # The others wait while the first decodes the images.
-    distributed.init_process_group(
-        "nccl" if device.type == "cuda" else "gloo", timeout=timedelta(hours=12)
-    )
+    distributed.init_process_group("nccl" if nccl else "gloo", timeout=timedelta(hours=12))
     try:
         yield distributed.get_rank(), device
     finally:
@@ -117,12 +122,12 @@ def _prepare(
     layout: dict[str, str],
     folder: Path,
     settings: TrainingSettings,
-    device: str,
+    device: torch.device,
     observer: Observer,
 ) -> str | None:
     """Decodes the images. Returns the version of the saliency detector, if one made masks."""
     claim_folder(folder, settings, list(sources.values()), layout)
-    detector = shared_detector(choose_device(device)) if settings.method == "three-stream" else None
+    detector = shared_detector(device) if settings.method == "three-stream" else None
     try:
         for name, source in sources.items():
             wanted = (

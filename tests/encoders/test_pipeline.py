@@ -5,11 +5,11 @@ import pytest
 import torch
 
 from core import FewShotClassifier, Region, read_sample
-from core.devices import choose_device, half_precision
+from core.devices import half_precision
 from core.encoders import weights
 from core.encoders.cache import MemoryStore
 from core.encoders.pipeline import describe
-from core.errors import FewsightError, ModelError
+from core.errors import ModelError
 from tests.pictures import CAT, noise
 
 
@@ -75,12 +75,7 @@ def test_offline_and_local_weights(tmp_path, monkeypatch, classifier):
     assert weights.find_file("someone/net") == tmp_path / "net" / "model.safetensors"
 
 
-def test_devices(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
-    assert choose_device().type == "mps"
-    with pytest.raises(FewsightError, match="no device called 'cuda'"):
-        choose_device("cuda")
+def test_half_precision_only_where_it_is_native(monkeypatch):
     for native, expected in [(True, torch.bfloat16), (False, None)]:
         monkeypatch.setattr(torch.cpu, "get_capabilities", lambda n=native: {"avx512_bf16": n})
         assert half_precision(torch.device("cpu")) == expected
