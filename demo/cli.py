@@ -1,6 +1,7 @@
 """The `fewsight` command."""
 
 import gc
+import io
 import sys
 
 import typer
@@ -21,6 +22,12 @@ for command in (classify, count, evaluate, train):
 
 def main() -> None:
     gc.set_threshold(100_000)  # collecting as often as usual adds a second to the imports
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # Windows gives a file or a pipe its local code page, which lacks most alphabets.
+            stream.reconfigure(
+                encoding=None if stream.isatty() else "utf-8", errors="backslashreplace"
+            )
     try:
         app(prog_name="fewsight")
     except FewsightError as error:

@@ -1,7 +1,7 @@
 """Files that appear whole or not at all, readable by their owner alone."""
 
 import os
-import tempfile
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -16,14 +16,15 @@ def replacing(target: Path, make_folder: bool = True) -> Iterator[Path]:
     try:
         if make_folder:
             target.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        handle, name = tempfile.mkstemp(dir=target.parent, prefix=".", suffix=".part")
-        os.close(handle)
+        # Not mkstemp: on Windows it takes a refusal for a name in use, and tries billions more.
+        draft = target.parent / f".{secrets.token_hex(8)}.part"
+        draft.touch(0o600, exist_ok=False)
         try:
-            yield Path(name)
-            flush(Path(name))
-            os.replace(name, target)
+            yield draft
+            flush(draft)
+            os.replace(draft, target)
         finally:
-            Path(name).unlink(missing_ok=True)
+            draft.unlink(missing_ok=True)
     except OSError as error:
         raise StorageError(f"{target.name} can't be saved: {error.strerror or error}.") from error
 

@@ -6,7 +6,7 @@ import tempfile
 import weakref
 import zipfile
 from collections.abc import Generator, Iterator, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -98,8 +98,13 @@ def open_copy(path: Path) -> Project:
     """A private copy of a `.fewsight` file, which is removed once it is no longer in use."""
     project = finish(load_project(path, Path(tempfile.mkdtemp(prefix="fewsight-"))))
     # By the pictures, since samples and descriptors are used after the project itself.
-    weakref.finalize(project.pictures, shutil.rmtree, project.folder, ignore_errors=True)
+    weakref.finalize(project.pictures, _discard, project.open_files, project.folder)
     return project
+
+
+def _discard(open_files: ExitStack, folder: Path) -> None:
+    open_files.close()  # Windows can't delete an open file
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 def _files(contents: Contents) -> dict[str, int]:

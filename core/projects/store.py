@@ -78,7 +78,7 @@ class Project:
             if version == 1:
                 migrate_folder(self._database, self.descriptors)
             self.refresh()
-            on_failure.pop_all()
+            self.open_files = on_failure.pop_all()  # which don't keep the project alive
 
     @classmethod
     def create(cls, folder: Path, texts: Mapping[str, str] | None = None) -> "Project":
@@ -189,8 +189,7 @@ class Project:
                 self.descriptors.sweep(wanted)
 
     def close(self) -> None:
-        self._database.close()
-        self.descriptors.close()
+        self.open_files.close()
 
     def delete(self) -> None:
         self.close()

@@ -7,7 +7,8 @@ import sys
 import tempfile
 import threading
 import webbrowser
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import platformdirs
@@ -40,7 +41,8 @@ def run(options: ServerOptions, open_browser: bool) -> None:
         tempfile.tempdir = str(transfers.root)  # so that whatever a kill leaves is swept next time
         root = options.workspace or platformdirs.user_data_path("fewsight") / "projects"
         root = transfers.root / "visitors" if options.public_demo else root.resolve()
-        address = _serve(options, transfers, root)
+        with _without_proxy():
+            address = _serve(options, transfers, root)
         print(f"Fewsight is at {address}  (Ctrl+C stops it)", flush=True)
         if open_browser:
             threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
@@ -57,6 +59,23 @@ def run(options: ServerOptions, open_browser: bool) -> None:
     # A decoder or a download can't be made to return, and every edit is on disk or not begun.
     sys.stdout.flush()
     os._exit(0)
+
+
+@contextmanager
+def _without_proxy() -> Iterator[None]:
+    """Gradio calls its own address as it starts, which an office's proxy can't reach.
+
+    Downloads need the proxy afterwards, and while `no_proxy` is set Python ignores the one in
+    Windows' or macOS's settings.
+    """
+    before, os.environ["no_proxy"] = os.environ.get("no_proxy"), "*"
+    try:
+        yield
+    finally:
+        if before is None:
+            del os.environ["no_proxy"]
+        else:
+            os.environ["no_proxy"] = before
 
 
 def _serve(options: ServerOptions, transfers: Transfers, root: Path) -> str:

@@ -14,10 +14,12 @@ import platformdirs
 from core.errors import InputError
 from core.interruption import check_interruption
 from core.progress import Step
+from core.version import VERSION
 
 Report = Callable[[Step], None]
 
 _SILENCE_SECONDS = 30
+_HEADERS = {"User-Agent": f"Fewsight/{VERSION}"}  # Zenodo has refused requests' own
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ def _fetched(url: str, known_hash: str, report: Report) -> str:
     import pooch
 
     downloader = pooch.HTTPDownloader(
-        progressbar=_Progress(report), chunk_size=2**14, timeout=_SILENCE_SECONDS
+        progressbar=_Progress(report), chunk_size=2**14, timeout=_SILENCE_SECONDS, headers=_HEADERS
     )
     cache = platformdirs.user_cache_path("fewsight") / "sets"
     try:

@@ -22,6 +22,8 @@ _over = threading.Event()
 
 class Publisher(SimpleHTTPRequestHandler):
     def do_GET(self):
+        if self.headers["User-Agent"].startswith("python-requests"):  # as Zenodo has done
+            return self.send_error(403)
         if self.path not in ("/hanging", "/endless"):
             return self.send_error(403) if self.path == "/refused" else super().do_GET()
         self.send_response(200)
