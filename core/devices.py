@@ -111,7 +111,7 @@ def _try_out(device: torch.device) -> str:
     if device.type == "cuda":
         # torch hands some batched products, such as the gradient of a weighted mean, to Triton,
         # which needs a C compiler. Its own kernels need none.
-        torch.backends.python_native.triton.enabled = False
+        torch.backends.python_native.triton.enabled = False  # type: ignore[attr-defined]
     try:
         agrees = torch.allclose(_small_job(device), _small_job(CPU), atol=0.05)
     except Exception as error:  # a build without the device raises AssertionError, for one
@@ -129,7 +129,7 @@ def _small_job(device: torch.device) -> Tensor:
         tokens = functional.layer_norm(
             functional.conv2d(pixels, kernels, stride=4).flatten(2), [16]
         )
-        mixed = functional.scaled_dot_product_attention(*[tokens[None]] * 3)[0]
+        mixed = functional.scaled_dot_product_attention(tokens[None], tokens[None], tokens[None])[0]
         pooled = (tokens[:, :1] @ mixed).float().flatten()
     (gradient,) = torch.autograd.grad(pooled.square().sum(), pixels)
     parts = (part.detach().flatten().cpu() for part in (pooled, gradient))

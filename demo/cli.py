@@ -9,6 +9,7 @@ import typer
 from core.errors import FewsightError
 from demo.commands.classify import classify
 from demo.commands.count import count
+from demo.commands.doctor import doctor
 from demo.commands.evaluate import evaluate
 from demo.commands.serve import serve
 from demo.commands.terminal import console
@@ -16,7 +17,7 @@ from demo.commands.train import train
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 app.callback(invoke_without_command=True)(serve)
-for command in (classify, count, evaluate, train):
+for command in (classify, count, evaluate, train, doctor):
     app.command()(command)
 
 

@@ -19,7 +19,7 @@ from torch.nn.parallel import DistributedDataParallel
 
 from core.assess.episodes import episode_accuracy
 from core.data.parallel import Progress
-from core.devices import choose_device, device_work, half_precision
+from core.devices import choose_device, device_work
 from core.encoders.checkpoints import BaseSet, Checkpoint, Network, build_network, save_checkpoint
 from core.encoders.descriptors import join_parts
 from core.encoders.saliency import shared_detector
@@ -32,7 +32,7 @@ from core.training import dataset
 from core.training.augmentation import augment
 from core.training.dataset import Dataset
 from core.training.objectives import Objective
-from core.training.optimisers import descend, make_optimisers
+from core.training.optimisers import descend, make_optimisers, make_scaler
 from core.training.state import claim_folder, restore_state, save_state
 
 _SAVE_SECONDS = 60
@@ -158,7 +158,7 @@ def _epochs(
     per_epoch = len(data.labels) // size
     total = settings.epochs * per_epoch
     optimisers = make_optimisers(network)
-    scaler = torch.amp.GradScaler(device.type, enabled=half_precision(device) == torch.float16)
+    scaler = make_scaler(device)
     start = restore_state(folder, network, optimisers)
     objective = DistributedDataParallel(Objective(network)) if world > 1 else Objective(network)
     history: dict[str, list[Tensor]] = defaultdict(list)

@@ -50,6 +50,11 @@ def make_optimisers(network: Network) -> list[Optimizer]:
     ]
 
 
+def make_scaler(device: torch.device) -> torch.amp.GradScaler:
+    """Only float16 needs its losses scaled."""
+    return torch.amp.GradScaler(device.type, enabled=half_precision(device) == torch.float16)
+
+
 def descend(
     loss: torch.Tensor,
     network: Network,
