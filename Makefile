@@ -19,8 +19,7 @@ bench: .venv/installed-bench chromium
 	$(BIN)/python -m benchmarks all $(DATA)
 
 .venv/installed: requirements.txt
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install -r requirements.txt
+	$(PYTHON) -m scripts.install
 	touch $@
 
 .venv/installed-dev: .venv/installed requirements-dev.txt

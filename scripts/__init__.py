@@ -1,0 +1,1 @@
+"""The installer, and what remakes the files in assets/."""
