@@ -17,7 +17,7 @@ class Database:
             path.open("ab").close()
             path.chmod(0o600)
             self._connection = sqlite3.connect(
-                path, 30, isolation_level=None, check_same_thread=False
+                path, timeout=30, isolation_level=None, check_same_thread=False
             )
             # One altered byte must spoil one row, and not the query that reads it.
             self._connection.text_factory = lambda raw: raw.decode(errors="replace")

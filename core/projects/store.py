@@ -280,7 +280,10 @@ def peek(folder: Path) -> tuple[str, int] | None:
               WHERE key IN ('settings', 'setup') AND json_valid(value)"""
     count = "SELECT count(*) FROM records WHERE key GLOB 'image:*' OR length(key) = 32"
     address = f"{(folder / DATABASE).absolute().as_uri()}?mode=rw"
-    with suppress(sqlite3.Error), closing(sqlite3.connect(address, 30, uri=True)) as database:
+    with (
+        suppress(sqlite3.Error),
+        closing(sqlite3.connect(address, timeout=30, uri=True)) as database,
+    ):
         found = database.execute(name).fetchone() or ("Untitled",)
         return str(found[0]), database.execute(count).fetchone()[0]
     return None
