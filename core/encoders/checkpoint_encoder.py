@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from core.data.sample import squares, stretch
+from core.devices import device_work
 from core.encoders.backbones import Tokens
 from core.encoders.base import Clip, Encoder, Layer, Trace, fingerprint_of, mean_per_clip
 from core.encoders.checkpoints import BaseSet, Checkpoint
@@ -62,6 +63,7 @@ class CheckpointEncoder(Encoder):
         return self._pool(self._maps(clips), clips)
 
     @torch.no_grad()
+    @device_work()
     def look(self, frames: np.ndarray, side: int, threshold: float | None) -> dict[str, Tokens]:
         masks = self._clip(frames, threshold).masks
         clip = Clip(squares(frames, side), None if masks is None else squares(masks, side))

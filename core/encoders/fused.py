@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from core.data.sample import squares
+from core.devices import device_work
 from core.encoders.backbones import DINOV2, Backbone, Tokens, load_backbone
 from core.encoders.base import Clip, Encoder, Layer, Trace, fingerprint_of, mean_per_clip
 from core.encoders.descriptors import LAYOUT, join_parts
@@ -134,6 +135,7 @@ class FusedEncoder(Encoder):
     def describe(self, clips: list[Clip]) -> Tensor:
         return self._pool(self._tokens(clips), clips)
 
+    @device_work()
     def look(self, frames: np.ndarray, side: int, threshold: float | None) -> dict[str, Tokens]:
         numbers = tuple(range(1, len(self.shown_layers) + 1))
         layers = zip(

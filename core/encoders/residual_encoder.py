@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from core.data.sample import Sample, restretched
+from core.devices import device_work
 from core.encoders.base import Clip, Reconstruction
 from core.encoders.checkpoint_encoder import CheckpointEncoder
 from core.encoders.convnets import BLOCKS
@@ -36,6 +37,7 @@ class ResidualEncoder(CheckpointEncoder):
         return {n: float(piece.norm(dim=1).mean()) for n, piece in zip(names, pieces, strict=True)}
 
     @torch.no_grad()
+    @device_work()
     def reconstruction(self, sample: Sample, frame: int) -> Reconstruction:
         """Fig. 5."""
         network, layers = self.network, self.trace(sample).layers

@@ -14,6 +14,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from core.data.sample import resize, shrink, squares
+from core.devices import device_work
 from core.encoders.backbones import DINOV2, load_backbone
 from core.encoders.pooling import border_contrast, unit_range
 
@@ -40,6 +41,7 @@ class SaliencyDetector:
     def __init__(self, device: torch.device) -> None:
         self._backbone = load_backbone(DINOV2, device)
 
+    @device_work()
     def detect(
         self, frame: np.ndarray, threshold: float | None = None, *, as_trained: bool = False
     ) -> Foreground:

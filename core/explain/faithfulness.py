@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from core.data.sample import resize, shrink
+from core.devices import device_work
 from core.encoders.base import Encoder
 from core.explain.explanation import Heatmaps, log_odds
 from core.fitted import Fitted
@@ -40,6 +41,7 @@ class BlurTest:
         return hottest > 0 and hottest >= 2 * elsewhere
 
 
+@device_work()
 def blur_test(
     encoder: Encoder, fitted: Fitted, maps: Heatmaps, heatmap: np.ndarray, frame: int = 0
 ) -> BlurTest:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from core.data.sample import Sample
+from core.devices import device_work
 from core.encoders.base import Encoder
 
 
@@ -19,6 +20,7 @@ class Evidence:
     elementwise: list[np.ndarray]  # per sharp layer
 
 
+@device_work()
 def evidence(encoder: Encoder, sample: Sample, score: Callable[[Tensor], Tensor]) -> Evidence:
     """`score` maps a descriptor to the number to explain.
 

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from core.data.sample import resize, shrink
+from core.devices import device_work
 from core.encoders.base import Encoder
 from core.encoders.pipeline import Described
 from core.explain.faithfulness import covered
@@ -18,6 +19,7 @@ Stroke = Sequence[tuple[float, float]]  # points, as shares of the whole image's
 _FILL_SIDE, _MASK_SIDE = 96, 512
 
 
+@device_work()
 def answer_without(
     encoder: Encoder,
     fitted: Fitted,

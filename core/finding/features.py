@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import torch
 
+from core.devices import device_work
 from core.encoders.backbones import DINOV2, load_backbone
 from core.encoders.base import fingerprint_of
 from core.encoders.cache import DescriptorStore, MemoryStore
@@ -44,6 +45,7 @@ class TileEncoder:
     def _key(self, tile: Tile) -> str:
         return f"{tile.key} {self.fingerprint} {self._backbone.precision}"
 
+    @device_work()
     def _encode(self, tiles: list[Tile]) -> list[np.ndarray]:
         pixels = [tile.pixels() for tile in tiles]
         pictures = np.stack(list(map(Tile.framed, tiles, pixels)))

@@ -78,7 +78,7 @@ class Project:
             if version == 1:
                 migrate_folder(self._database, self.descriptors)
             self.refresh()
-            on_failure.pop_all()
+            self.open_files = on_failure.pop_all()  # which don't keep the project alive
 
     @classmethod
     def create(cls, folder: Path, texts: Mapping[str, str] | None = None) -> "Project":
@@ -189,8 +189,7 @@ class Project:
                 self.descriptors.sweep(wanted)
 
     def close(self) -> None:
-        self._database.close()
-        self.descriptors.close()
+        self.open_files.close()
 
     def delete(self) -> None:
         self.close()
@@ -281,7 +280,10 @@ def peek(folder: Path) -> tuple[str, int] | None:
               WHERE key IN ('settings', 'setup') AND json_valid(value)"""
     count = "SELECT count(*) FROM records WHERE key GLOB 'image:*' OR length(key) = 32"
     address = f"{(folder / DATABASE).absolute().as_uri()}?mode=rw"
-    with suppress(sqlite3.Error), closing(sqlite3.connect(address, 30, uri=True)) as database:
+    with (
+        suppress(sqlite3.Error),
+        closing(sqlite3.connect(address, timeout=30, uri=True)) as database,
+    ):
         found = database.execute(name).fetchone() or ("Untitled",)
         return str(found[0]), database.execute(count).fetchone()[0]
     return None

@@ -56,8 +56,13 @@ class WordVectors:
 
 @cache
 def _load(source: str) -> Any:
-    from gensim.models import KeyedVectors
-    from gensim.utils import open as open_compressed
+    try:
+        from gensim.models import KeyedVectors
+        from gensim.utils import open as open_compressed
+    except ModuleNotFoundError as error:
+        raise ModelError(
+            "The knowledge head needs gensim, and so Python 3.11 to 3.13. Or choose another head."
+        ) from error
 
     path = Path(source).absolute()
     try:
