@@ -5,6 +5,7 @@ It needs scikit-image, whose makers ship the photographs.
 
 import json
 from collections.abc import Callable
+from itertools import product
 from pathlib import Path
 
 import cv2
@@ -14,7 +15,7 @@ from skimage import data
 
 SIDE, DRAWN = 192, 384
 PER_CLASS = 12
-ABOUT = {
+ABOUT: dict[str, dict[str, object]] = {
     "cells": {
         "title": "Synthetic blood cells",
         "origin": "Drawn by a program: healthy, parasite and sickle. Not real cells.",
@@ -27,7 +28,18 @@ ABOUT = {
         "title": "Textures",
         "origin": "Crops of scikit-image's photographs of brick, grass and gravel (CC0).",
     },
+    "granules": {
+        "title": "Faint granules",
+        "origin": "Drawn by a program, to be hard: the classes differ only in a tint.",
+        "for_lesson": True,
+    },
+    "shortcut": {
+        "title": "Too good to be true",
+        "origin": "Drawn by a program. The examples score perfectly. Should you trust it?",
+        "for_lesson": True,
+    },
 }
+GRANULES = {"blue": (84, 104, 200), "red": (214, 84, 84), "violet": (150, 84, 170)}
 
 
 def blob(centre: np.ndarray, radii: np.ndarray, blur: float) -> np.ndarray:
@@ -79,6 +91,46 @@ def cell(rng: np.random.Generator, kind: str) -> np.ndarray:
     return picture + cv2.GaussianBlur(rng.normal(0, 12, picture.shape[:2]), (0, 0), 1.5)[..., None]
 
 
+def white_cell(rng: np.random.Generator, kind: str, tint: float, littered: float) -> np.ndarray:
+    """Shapes vary, to distract the last layer; and `littered` neighbours have any class's grain."""
+    picture = np.zeros((DRAWN, DRAWN, 3)) + rng.normal((236, 228, 226), 2)
+
+    def paint(mask: np.ndarray, colour: np.ndarray | tuple[int, ...]) -> None:
+        picture[:] += mask * (np.asarray(colour) - picture)
+
+    def sprinkle(mask: np.ndarray, colour: str) -> None:
+        grain = cv2.GaussianBlur(rng.normal(0, 1, (DRAWN, DRAWN)), (0, 0), rng.uniform(1.5, 6))
+        paint(
+            tint * mask * (3 * (grain / grain.std() - 0.4)).clip(0, 1)[..., None], GRANULES[colour]
+        )
+
+    for angle in rng.uniform(0, 7) + np.linspace(0, 2 * np.pi, rng.integers(3, 7), endpoint=False):
+        place = 192 + rng.uniform(195, 235) * np.array([np.cos(angle), np.sin(angle)])
+        neighbour = blob(place, wobbly(rng, rng.uniform(45, 85), 0.1), 3)
+        paint(0.8 * neighbour, rng.normal((218, 160, 168), 4))
+        if rng.random() < littered:
+            sprinkle(neighbour, rng.choice(list(GRANULES)))
+    centre, radius = rng.normal(192, 8, 2), rng.uniform(75, 105)
+    body = blob(
+        centre, wobbly(rng, radius, rng.uniform(0.01, 0.06), range(2, rng.integers(4, 12))), 2
+    )
+    paint(body, rng.normal((212, 190, 218), 3))
+    sprinkle(body, kind)
+    for _ in range(rng.integers(1, 6)):
+        lobe = wobbly(rng, rng.uniform(0.17, 0.3) * radius, 0.13)
+        paint(
+            body * blob(centre + rng.normal(0, 0.28 * radius, 2), lobe, 2),
+            rng.normal((84, 44, 130), 6),
+        )
+    return picture + cv2.GaussianBlur(rng.normal(0, 12, picture.shape[:2]), (0, 0), 1.5)[..., None]
+
+
+def with_pen_mark(rng: np.random.Generator, picture: np.ndarray) -> np.ndarray:
+    """As on a slide that somebody found interesting."""
+    dot = blob(rng.normal(58, 4, 2), wobbly(rng, 34, 0.07), 2)
+    return picture + 0.92 * dot * (np.array((24, 120, 72)) - picture)
+
+
 def scan(rng: np.random.Generator, kind: str) -> np.ndarray:
     tissue = 120 + cv2.GaussianBlur(rng.normal(0, 900, (DRAWN, DRAWN)), (0, 0), 30, sigmaY=4)
     radius = rng.uniform(52, 80)
@@ -106,6 +158,26 @@ def save(picture: np.ndarray, path: Path) -> None:
     )
 
 
+def lesson_sets(out: Path) -> None:
+    """Settings and seeds were picked to make the lesson's points. The sets are no benchmark."""
+    rng = np.random.default_rng(3)
+    for folder, numbers in (("granules/{}", range(1, 17)), ("granules-new", range(17, 21))):
+        for kind, number in product(GRANULES, numbers):
+            save(
+                white_cell(rng, kind, 0.22, 0.8),
+                out / folder.format(kind) / f"{kind}-{number:02}.jpg",
+            )
+    rng = np.random.default_rng(3)
+    for folder, marked, numbers in (
+        ("shortcut/{}", "red", range(1, 6)),
+        ("shortcut-new", "blue", range(10, 5, -1)),
+    ):
+        for kind, number in product(("blue", "red"), numbers):
+            picture = white_cell(rng, kind, 0.5, 0)
+            picture = with_pen_mark(rng, picture) if kind == marked else picture
+            save(picture, out / folder.format(kind) / f"{kind}-{number:02}.jpg")
+
+
 def main(out: Path) -> None:
     rng = np.random.default_rng(0)
     sets: dict[str, tuple[Callable[[np.random.Generator, str], np.ndarray], list[str]]] = {
@@ -117,6 +189,7 @@ def main(out: Path) -> None:
         for kind in kinds:
             for number in range(1, PER_CLASS + 1):
                 save(draw(rng, kind), out / name / kind / f"{kind.split()[0]}-{number:02}.jpg")
+    lesson_sets(out)
     save(data.chelsea()[:, 60:360], out / "strangers" / "cat.jpg")
     (out / "sets.json").write_text(json.dumps(ABOUT, indent=2) + "\n")
 

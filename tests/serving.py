@@ -132,6 +132,20 @@ class Visitor:
         with self.waiting():
             self.page.locator(selector).first.select_option(value)
 
+    def point_at(self, selector, x, y):
+        """Shares of the element's width and height."""
+        box = self.page.locator(selector).first.bounding_box()
+        self.page.mouse.move(box["x"] + x * box["width"], box["y"] + y * box["height"], steps=2)
+
+    def drag(self, selector, start, *through):
+        self.page.locator(selector).first.scroll_into_view_if_needed()
+        with self.waiting():
+            self.point_at(selector, *start)
+            self.page.mouse.down()
+            for point in through:
+                self.point_at(selector, *point)
+            self.page.mouse.up()
+
     def pick(self, selector, name):
         """Opens the list of classes, and chooses one."""
         self.page.locator(selector).locator("visible=true").first.click()

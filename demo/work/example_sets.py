@@ -28,6 +28,7 @@ class ExampleSet:
     cover: tuple[Path, ...] = ()  # one image of each class, for the shipped sets
     of_fields: bool = False
     boxes: Path | None = None  # round a few of the fields' objects
+    for_lesson: bool = False  # all of it teaches, and the first screen leaves it out
 
     @contextmanager
     def open(self, scratch: Path, report: Report) -> Iterator[Split]:
@@ -38,7 +39,7 @@ class ExampleSet:
                 yield [], [replace(entry, name=name) for entry, name in named]
                 return
             entries = random.Random(0).sample(collection.entries, len(collection.entries))
-            examples = at_most(entries, _EXAMPLES_PER_CLASS)
+            examples = entries if self.for_lesson else at_most(entries, _EXAMPLES_PER_CLASS)
             taught = set(examples)
             queries = [entry for entry in entries if entry not in taught][:_MOST_QUERIES]
             extra = sorted(self.extra_queries.glob("*")) if self.extra_queries else []
@@ -111,7 +112,8 @@ def example_sets(folders: tuple[Path, ...], downloads: bool) -> dict[str, Exampl
             about["title"],
             about["origin"],
             partial(_at, shipped / key),
-            shipped / "strangers",
+            shipped / (f"{key}-new" if "for_lesson" in about else "strangers"),
+            for_lesson="for_lesson" in about,
             cover=tuple(min(folder.iterdir()) for folder in sorted((shipped / key).iterdir())),
         )
         for key, about in json.loads((shipped / "sets.json").read_text("utf-8")).items()

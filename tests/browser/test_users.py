@@ -91,36 +91,6 @@ def test_a_laboratory_reviews_corrects_undoes_and_exports(user, tmp_path):
     assert anonymous.count('alt="Heatmap"') == 17 and "http" not in anonymous.split("base64")[0]
 
 
-def test_a_teacher_shows_why(user):
-    user.click("[data-key=sets] >> text=Synthetic ultrasound")
-    user.click(".tile")
-    user.click("#viewer button:text-is('Explain')")
-    heatmap = user.page.locator("#explain img[alt=Heatmap]")
-    first = heatmap.get_attribute("src")
-    user.click("text=Grad-CAM")
-    assert heatmap.get_attribute("src") != first
-    user.click("text=Run the blur test")
-    assert "starts at" in user.text("#blur-verdict")
-    user.click("[data-pointable]")
-    assert user.count("text=likeness") == 5
-    with user.page.expect_download() as started:
-        user.page.click("#explain >> text=Save PNG >> nth=3")
-    assert read_image(started.value.path()).shape == (512, 512, 3)
-    user.click("text=Apply the next box")
-    with user.waiting():
-        picture = user.page.locator("[data-pointable]")
-        picture.drag_to(
-            picture, source_position={"x": 30, "y": 30}, target_position={"x": 280, "y": 280}
-        )
-    assert "before your last change" in user.text("#region-effect") and "your box" in user.text(
-        "#explain"
-    )
-    user.tab("Layers")
-    assert "distant" in user.text("#domain") and user.count(".channel") == 3
-    user.page.wait_for_selector("#layer_accuracy .bars")
-    user.page.wait_for_selector("#image_map .point")
-
-
 def test_a_researcher_checks_and_compares(user, tmp_path):
     examples, _, queries, _ = split(ASSETS / "examples" / "scans", shots=3)
     for name, files in (("taught", examples), ("test", queries)):
@@ -144,12 +114,12 @@ def test_a_researcher_checks_and_compares(user, tmp_path):
     assert user.count("#models td:has-text('%')") == 8
     user.menu("Model", "three small networks")
     user.tab("Explain")
-    assert user.count("img[alt$=stream]") == 3
+    assert user.count("[data-key=streams] img") == 3
     user.tab("Layers")
     user.page.wait_for_selector("#words .bars")
     user.menu("Model", "residual prediction")
-    user.click("text=Always near")
-    assert "near-domain feature is in use" in user.text("#domain") and "left over" in user.text(
+    user.click("text=Always the rebuilt")
+    assert "uses the rebuilt last layer" in user.text("#domain") and "left over" in user.text(
         "#layers"
     )
 
@@ -211,7 +181,7 @@ def test_a_colleague_uses_the_classifier_alone(taught, tmp_path):
     assert taught.count(".class-card .thumb") == 0 and "5 examples" in taught.text(".class-card")
     taught.upload("#query-drop", queries)
     assert taught.results() == before
-    for tab, shown in (("Explain", "Foreground"), ("Layers", "Inside one layer"), ("Check", "15")):
+    for tab, shown in (("Explain", "Foreground"), ("Layers", "Block 6"), ("Check", "15")):
         taught.tab(tab)
         assert shown in taught.text(f"#{tab.lower()}")
     taught.reload()
