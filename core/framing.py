@@ -1,10 +1,13 @@
 """A box that is drawn tighter than the examples are framed shows the model an unknown close-up.
 
-Such a box is widened, only as far as it takes to look like the examples again.
+Such a box is widened, only as far as it takes to look like the examples again, and never
+so as to overrule what the box itself says firmly: it may have been drawn to leave something out.
 """
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+
+import torch
 
 from core.data.sample import Region, Sample
 from core.encoders.pipeline import Described
@@ -21,7 +24,7 @@ _AT_HOME = 0.85  # in strangeness: what is only just familiar gets a weak answer
 @dataclass(frozen=True)
 class Framing:
     item: Described
-    disagrees: bool = False  # the box alone points firmly to another class
+    disagrees: bool = False  # wider views are familiar, but of another class than the box
 
 
 def framed(item: Described, fitted: Fitted, describe: Describe) -> Framing:
@@ -35,6 +38,9 @@ def framed(item: Described, fitted: Fitted, describe: Describe) -> Framing:
     strangeness = fitted.strangeness(originals(wider)).clamp_min(_AT_HOME)
     if strangeness.min() > 1:
         return Framing(item)
-    best = wider[int(strangeness.argmin())]
-    tight, wide = fitted.probabilities(originals([item, best]))
-    return Framing(best, bool(tight.max() >= UNSURE_BELOW and tight.argmax() != wide.argmax()))
+    shares = fitted.probabilities(originals([item, *wider]))
+    if shares[0].max() >= UNSURE_BELOW:
+        strangeness[shares[1:].argmax(1) != shares[0].argmax()] = torch.inf
+    if strangeness.min() > 1:
+        return Framing(item, disagrees=True)
+    return Framing(wider[int(strangeness.argmin())])

@@ -21,7 +21,8 @@ from core.encoders.pooling import border_contrast, unit_range
 _PATCH = 14
 _PATCHES = (7, 18)  # fewest and most along a side
 _CUT_SIDE = 200  # GrabCut's time grows with the area
-_LEEWAY = 1.5  # patches
+_LEEWAY = 2  # patches
+_BETTER_FIT = 2
 _LAST_BLOCK_RELIEF = 0.27
 _OBJECT_RELIEF = 0.48  # tissue tiles fall below it; cells, scans and photos above
 
@@ -53,7 +54,7 @@ class SaliencyDetector:
         patches = (last if _relief(last.patches) >= _LAST_BLOCK_RELIEF else middle).patches
         coarse = _object_likeness(patches, unit_range(border_contrast(patches)))[0].cpu().numpy()
         saliency = resize(coarse, *frame.shape[:2]).clip(0, 1)
-        if (cut_out := _off_backdrop(frame)) is not None:
+        if (cut_out := _off_backdrop(frame)) is not None and (as_trained or not _is_lace(cut_out)):
             saliency = cut_out * (0.3 + 0.7 * saliency)
             threshold = 0.25 if threshold is None else threshold
             return Foreground(saliency, saliency >= threshold, threshold, True)
@@ -104,25 +105,52 @@ def _off_backdrop(frame: np.ndarray) -> np.ndarray | None:
     return inside.astype(np.float32) if 0.005 < inside.mean() < 0.9 else None
 
 
+def _is_lace(cut_out: np.ndarray) -> bool:
+    """A backdrop with a little grain is flat only in patches."""
+    return bool((cv2.medianBlur(cut_out, 5) != cut_out).mean() > 0.025)
+
+
 def _snap_to_edges(
     frame: np.ndarray, saliency: np.ndarray, threshold: float, leeway: float
 ) -> np.ndarray:
-    """Within `leeway` of the object, as a share of the side, colour decides and not saliency."""
+    """A dip in saliency bites into an object. Given `leeway`, as a share of the side, a second cut
+    lets colour decide that far out, and is taken if its outline lies much better on edges."""
     small = shrink(frame, _CUT_SIDE)
     coarse = resize(saliency, *small.shape[:2])
     inside = coarse >= threshold
     if min(inside.sum(), (~inside).sum()) < 16:
         return saliency >= threshold
     labels = np.where(inside, cv2.GC_PR_FGD, cv2.GC_PR_BGD).astype(np.uint8)
-    away = cv2.distanceTransform((~inside).astype(np.uint8), cv2.DIST_L2, 3)
-    labels[(coarse < 0.5 * threshold) & (away >= leeway * max(away.shape))] = cv2.GC_BGD
     labels[coarse > threshold + 0.7 * (1 - threshold)] = cv2.GC_FGD
+    dull = coarse < 0.5 * threshold
+    cut = _grab(small, labels, dull)
+    if leeway:
+        away = cv2.distanceTransform((~inside).astype(np.uint8), cv2.DIST_L2, 3)
+        wider = _grab(small, labels, dull & (away >= leeway * max(away.shape)))
+        cut = wider if _edge_fit(small, wider) > _BETTER_FIT * _edge_fit(small, cut) else cut
+    return (cut if small is frame else _guided_enlargement(cut, frame)) > 0.5
+
+
+def _grab(picture: np.ndarray, labels: np.ndarray, background: np.ndarray) -> np.ndarray:
+    labels = np.where(background, cv2.GC_BGD, labels).astype(np.uint8)
     cv2.setRNGSeed(0)  # GrabCut starts from k-means
     cv2.grabCut(
-        small, labels, (0, 0, 0, 0), np.zeros((1, 65)), np.zeros((1, 65)), 1, cv2.GC_INIT_WITH_MASK
+        picture,
+        labels,
+        (0, 0, 0, 0),
+        np.zeros((1, 65)),
+        np.zeros((1, 65)),
+        1,
+        cv2.GC_INIT_WITH_MASK,
     )
-    cut = (labels & 1).astype(np.float32)
-    return (cut if small is frame else _guided_enlargement(cut, frame)) > 0.5
+    return (labels & 1).astype(np.float32)
+
+
+def _edge_fit(picture: np.ndarray, cut: np.ndarray) -> float:
+    """The contrast across the outline's weakest quarter."""
+    square = np.ones((3, 3), np.uint8)
+    outline, contrast = (cv2.morphologyEx(x, cv2.MORPH_GRADIENT, square) for x in (cut, picture))
+    return float(np.quantile(contrast.max(2)[outline > 0], 0.25)) if outline.any() else 0
 
 
 def _guided_enlargement(cut: np.ndarray, frame: np.ndarray) -> np.ndarray:

@@ -15,6 +15,7 @@ from core.explain.activations import principal_directions, recent_activations
 from core.explain.explanation import onto_image
 
 VECTOR_WIDTH = 48
+_EVENING = 0.6
 _COLOUR_RANGE = 4.6  # standard deviations from black to full colour
 
 
@@ -33,8 +34,12 @@ class LayerMaps:
 
     def vectors(self, layer: str, other: "LayerMaps | None" = None) -> np.ndarray:
         """int8 (rows, columns, VECTOR_WIDTH). Two patches' product is 127² times their cosine."""
-        basis = principal_directions(self._unit(layer).flatten(0, 1), VECTOR_WIDTH)
-        short = (127 * self._unit(layer, other) @ basis).round().to(torch.int8).numpy()
+        own = self._unit(layer).flatten(0, 1)
+        basis = principal_directions(own, VECTOR_WIDTH)
+        # Evened out, or all that is not background would be alike.
+        kept, spread = self._unit(layer, other) @ basis, (own @ basis).std(0).clamp_min(1e-3)
+        evened = normalize(kept / spread**_EVENING, dim=2) * kept.norm(dim=2, keepdim=True)
+        short = (127 * evened).round().to(torch.int8).numpy()
         return np.pad(short, ((0, 0), (0, 0), (0, VECTOR_WIDTH - basis.shape[1])))
 
     def response(self, layer: str, channel: int) -> np.ndarray:

@@ -3,8 +3,8 @@
 import { show } from "./controls.js";
 import { on, shareOf } from "./dom.js";
 
-const UNLIKE = 0.05; // cosines
-const ALIKE = 0.75;
+const UNLIKE = 0.1; // cosines
+const ALIKE = 0.65;
 
 let vectors = new Map(); // by address; null until they have arrived
 let pointed;
