@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from cachetools import LRUCache, cached
 
 from core.assets import CHECKPOINTS
+from core.encoders.backbone_name import BackboneName
 from core.errors import InputError, ModelError
 
 if TYPE_CHECKING:
@@ -22,11 +24,32 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
+class Download:
+    """A backbone that is fetched only when it is chosen."""
+
+    name: str  # as --model would take it
+    megabytes: int
+    licence: str
+    caution: str = ""  # about its scores
+
+    @property
+    def size(self) -> str:
+        return (
+            f"{self.megabytes} MB" if self.megabytes < 1000 else f"{self.megabytes / 1000:.1f} GB"
+        )
+
+    @property
+    def is_on_disk(self) -> bool:
+        return BackboneName.parse(self.name).is_on_disk
+
+
+@dataclass(frozen=True)
 class Registered:
     use: str  # when to choose it, in the page's words
     maker: str  # module:name of what builds it
     method: str  # as a paper's methods would name it
     options: tuple[str, ...] = ()  # the classifier's settings that a head takes
+    download: Download | None = None
 
     @property
     def make(self) -> Callable[..., Any]:
@@ -38,8 +61,15 @@ _OUR_POOLING = (
     "with mid-level features after Zou et al., 2021, and foreground pooling after Wang et al., 2020"
 )
 
+
+def _domain_model(use: str, network: str, download: Download) -> Registered:
+    method = f"frozen {network}, {_OUR_POOLING}"
+    return Registered(use, "encoders.fused:on_any_backbone", method, download=download)
+
+
 # A model with a file in checkpoints/ is built from a checkpoint, its own or one that the user
-# trained by the method of the same name. The others are built from a device alone.
+# trained by the method of the same name. One with a download is built from that backbone's name,
+# and the others from a device alone.
 MODELS = {
     "default": Registered(
         "Start here. Quick on a laptop, and good on most images.",
@@ -60,6 +90,40 @@ MODELS = {
         "Wang et al.'s three small networks. For studying that paper.",
         "encoders.streams_encoder:ThreeStreamEncoder",
         "three small networks for image, foreground and background (Wang et al., 2020)",
+    ),
+    "dinobloom": _domain_model(
+        "For single cells of blood and bone marrow.",
+        "DinoBloom-S (Koch et al., 2024)",
+        Download(
+            "hf-hub:1aurent/vit_small_patch14_224.dinobloom",
+            87,
+            "Apache 2.0",
+            "DinoBloom has seen the sources of Fewsight's blood sets, so its scores there flatter.",
+        ),
+    ),
+    "rad-dino": _domain_model(
+        "For chest X-rays. Slow without a GPU.",
+        "RAD-DINO (Pérez-García et al., 2025)",
+        Download("hf-hub:microsoft/rad-dino@110cbc18d5133582e320b43d53bf5c44e410c936", 346, "MIT"),
+    ),
+    "phikon": _domain_model(
+        "For tiles of H&E pathology slides.",
+        "Phikon (Filiot et al., 2023)",
+        Download(
+            "hf-hub:owkin/phikon@057cc0295895c2df3dd7681a89680da6015cbefe",
+            346,
+            "Owkin non-commercial",
+        ),
+    ),
+    "midnight": _domain_model(
+        "For tiles of H&E pathology slides. Very large, and very slow without a GPU.",
+        "Midnight-12k (Karasikov et al., 2025)",
+        Download(
+            "hf-hub:kaiko-ai/midnight@adc6b15679c981cce6f9b018bbad09d16eeeda9f"
+            "?mean=0.5&std=0.5&antialias=false",
+            4546,
+            "MIT",
+        ),
     ),
 }
 
@@ -83,11 +147,15 @@ HEADS = {
 }
 
 
+def download_of(model: str) -> Download | None:
+    return MODELS[model].download if model in MODELS else None
+
+
 def load_encoder(model: str | Path, device: torch.device) -> Encoder:
-    """A model of the registry, a checkpoint file, or a timm backbone."""
+    """A model of the registry, a checkpoint file, or a backbone by its name."""
     name = str(model)
     path = CHECKPOINTS / f"{name}.safetensors" if name in MODELS else Path(name)
-    if path.is_file():
+    if os.path.isfile(path):  # unlike Path's, it accepts a name too long for a file
         return _load(path.absolute(), path.stat().st_mtime_ns, device)
     return _load(name, None, device)
 
@@ -103,19 +171,19 @@ def make_head(name: str, **settings: Any) -> Head:
 def _load(source: str | Path, modified: int | None, device: torch.device) -> Encoder:
     import torch
 
-    from core.encoders.backbones import is_timm_name
     from core.encoders.checkpoints import load_checkpoint
     from core.encoders.fused import on_any_backbone
+    from core.encoders.pretrained import is_backbone_name
 
     with torch.inference_mode(False):  # weights made in that mode could never give a heatmap
         if modified is not None:
             checkpoint = load_checkpoint(Path(source))
             return MODELS[checkpoint.network.settings.method].make(Path(source), checkpoint, device)
-        if source in MODELS:
-            return MODELS[str(source)].make(device)
-        if is_timm_name(str(source)):
+        if model := MODELS.get(str(source)):
+            return model.make(model.download.name, device) if model.download else model.make(device)
+        if is_backbone_name(str(source)):
             return on_any_backbone(str(source), device)
     raise ModelError(
         f"There is no model called {source!r}. Use {', '.join(MODELS)}, a checkpoint file, "
-        "or a timm name such as resnet50.a1_in1k."
+        "a timm name such as resnet50.a1_in1k, or hf-hub:owner/name."
     )

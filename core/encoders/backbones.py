@@ -1,24 +1,21 @@
 """Frozen timm networks behind one small interface: pixels in, every layer's patches out."""
 
-import hashlib
-import inspect
 import math
 import threading
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-import timm
 import torch
 from cachetools import cached
-from safetensors import SafetensorError
 from torch import Tensor
 
 from core.devices import half_precision, mixed_precision
 from core.encoders.int8 import Int8Blocks
-from core.encoders.weights import find_file
+from core.encoders.pretrained import USUAL_SIZE, has_one_grid, load_pretrained
 from core.errors import ModelError
 
 DINOV2 = "vit_small_patch14_reg4_dinov2.lvd142m"
@@ -33,6 +30,7 @@ class Tokens:
 class Backbone(ABC):
     depth: int
     layer_word: str
+    _coarsest: int  # the first layer with the coarsest grid
 
     def __init__(self, model: Any, fingerprint: str, device: torch.device) -> None:
         self.model = model.eval().requires_grad_(False).to(device)
@@ -44,14 +42,39 @@ class Backbone(ABC):
             255 * torch.tensor(config[key], device=device).view(3, 1, 1) for key in ("mean", "std")
         )
 
+    @cached_property
+    def patch(self) -> int:
+        """The pixels across one cell of the coarsest grid. Other sizes are multiples of it."""
+        return self.size // self._cells(self.size)
+
+    @cached_property
+    def any_size(self) -> bool:
+        """Whether it takes inputs larger than its own. Two are tried, as windows may fit one."""
+        return all(self.takes((self.size // self.patch + more) * self.patch) for more in (1, 2))
+
+    def takes(self, side: int) -> bool:
+        try:
+            return side % self.patch == 0 and self._cells(side) > 0
+        except (AssertionError, RuntimeError, ValueError):  # each family refuses in its own way
+            return False
+
+    @torch.no_grad()
+    def _cells(self, side: int) -> int:
+        blank = torch.zeros(1, 3, side, side, device=self.device)
+        return self.grid(self.activations(blank, self._coarsest)[-1]).shape[1]
+
     def pixels(self, frames: np.ndarray) -> Tensor:
         """uint8 (images, side, side, 3) to the network's input."""
         batch = torch.from_numpy(frames).to(self.device).permute(0, 3, 1, 2)
         return (batch - self._mean) / self._std
 
-    @abstractmethod
     def activations(self, pixels: Tensor, depth: int) -> list[Tensor]:
         """The outputs of layers 1 to `depth`, as they stand in the autograd graph."""
+        return self._outputs(pixels, range(1, depth + 1))
+
+    @abstractmethod
+    def _outputs(self, pixels: Tensor, layers: Sequence[int]) -> list[Tensor]:
+        """Of these layers alone, since all of a large network's would take gigabytes."""
 
     @abstractmethod
     def grid(self, activation: Tensor) -> Tensor:
@@ -69,33 +92,36 @@ class Backbone(ABC):
     def tokens(self, frames: np.ndarray, layers: tuple[int, ...]) -> list[Tokens]:
         """The quickest way to these layers, counted from 1, with no gradients."""
         with mixed_precision(self.device):
-            activations = self.activations(self.pixels(frames), max(layers))
-        return [self.read(activations[layer - 1].float()) for layer in layers]
+            outputs = self._outputs(self.pixels(frames), layers)
+        return [self.read(output.float()) for output in outputs]
 
 
 class TransformerBackbone(Backbone):
     """ViT, DeiT, DINOv2, DINOv3, EVA, BEiT and their like: one grid of tokens throughout."""
 
     layer_word = "block"
+    _coarsest = 1
 
     def __init__(self, model: Any, fingerprint: str, device: torch.device) -> None:
         super().__init__(model, fingerprint, device)
         self.depth = len(model.blocks)
         if getattr(model, "dynamic_img_size", False):
             patch = model.patch_embed.patch_size[0]
-            self.size = 224 // patch * patch
+            self.size = USUAL_SIZE // patch * patch
 
-    def activations(self, pixels: Tensor, depth: int) -> list[Tensor]:
+    def _outputs(self, pixels: Tensor, layers: Sequence[int]) -> list[Tensor]:
+        ordered = sorted(set(layers))
         outputs = self.model.forward_intermediates(
             pixels,
-            list(range(depth)),
+            [layer - 1 for layer in ordered],
             return_prefix_tokens=True,
             stop_early=True,
             output_fmt="NLC",
             intermediates_only=True,
         )
+        outputs = [outputs[ordered.index(layer)] for layer in layers]
         if not self.model.num_prefix_tokens:
-            return list(outputs)
+            return outputs
         # timm gives two slices of each block's output, and gradients from later blocks pass
         # through neither. They reach the tensor that both are views of.
         return [
@@ -140,9 +166,16 @@ class StagedBackbone(Backbone):
         super().__init__(model, fingerprint, device)
         with torch.no_grad():
             self.depth = len(self._stages(torch.zeros(1, 3, self.size, self.size, device=device)))
+        self._coarsest = self.depth
 
-    def activations(self, pixels: Tensor, depth: int) -> list[Tensor]:
-        return self._stages(pixels)[:depth]
+    @cached_property
+    def patch(self) -> int:
+        """Stages halve the map, but padding leaves it a little larger or smaller than that."""
+        return 2 ** round(math.log2(self.size / self._cells(self.size)))
+
+    def _outputs(self, pixels: Tensor, layers: Sequence[int]) -> list[Tensor]:
+        stages = self._stages(pixels)
+        return [stages[layer - 1] for layer in layers]
 
     def grid(self, activation: Tensor) -> Tensor:
         return activation.permute(0, 2, 3, 1)
@@ -157,60 +190,20 @@ class StagedBackbone(Backbone):
         return list(self.model(pixels))
 
 
-def is_timm_name(name: str) -> bool:
-    return name.startswith(("hf-hub:", "local-dir:")) or timm.is_model(name)
-
-
 @cached({}, condition=threading.Condition())
 @torch.inference_mode(False)
 def load_backbone(name: str, device: torch.device) -> Backbone:
-    weights, source, options = _locate(name)
-    if name == DINOV2:
-        options |= {"dynamic_img_size": True, "weight_init": "skip"}
-    try:
-        with torch.random.fork_rng(devices=[]):  # building must not use up the caller's seed
-            model, kind = _build(source, options)
-    except (RuntimeError, TypeError, ValueError, OSError, SafetensorError) as error:
-        raise ModelError(f"{name} can't be loaded from {weights}: {str(error)[:200]}") from error
-    with weights.open("rb") as file:
-        fingerprint = hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    quick = {"dynamic_img_size": True, "weight_init": "skip"} if name == DINOV2 else {}
+    loaded = load_pretrained(name, **quick)
+    kind = TransformerBackbone if has_one_grid(loaded.model) else StagedBackbone
     if name == DINOV2 and device.type == "cpu":
         kind = QuantisedBackbone
-    return kind(model, fingerprint, device)
-
-
-def _build(source: str, options: dict[str, Any]) -> tuple[Any, type[Backbone]]:
-    def create(**more: Any) -> Any:
-        return timm.create_model(source, pretrained=True, **options | more)
-
-    model = create(num_classes=0)
-    if not hasattr(model, "forward_intermediates"):  # DenseNet and VGG, in earlier releases
-        return create(num_classes=0, features_only=True), StagedBackbone
-    takes = inspect.signature(model.forward_intermediates).parameters
-    if "return_prefix_tokens" not in takes or not hasattr(model, "cls_token"):
-        return model, StagedBackbone
-    if not getattr(model, "dynamic_img_size", True) and model.patch_embed.img_size[0] > 224:
-        model = create(num_classes=0, dynamic_img_size=True)
-    return model, TransformerBackbone
-
-
-def _locate(name: str) -> tuple[Path, str, dict[str, Any]]:
-    """The safetensors file, and the name and options by which timm will load that very file."""
-    scheme, _, place = name.partition(":")
-    if scheme == "hf-hub":
-        find_file(place, "config.json")
-        weights = find_file(place)
-        return weights, f"local-dir:{weights.parent}", {}
-    if scheme == "local-dir":
-        weights = Path(place, "model.safetensors")
-        if not weights.is_file():
-            raise ModelError(f"{weights} is missing.")
-        return weights, name, {}
-    try:
-        config = timm.get_pretrained_cfg(name)
-    except RuntimeError as error:
-        raise ModelError(f"timm has no pretrained weights called {name}.") from error
-    if config is None or not config.hf_hub_id:
-        raise ModelError(f"timm has no pretrained weights for {name} on Hugging Face.")
-    weights = find_file(config.hf_hub_id)
-    return weights, name, {"pretrained_cfg_overlay": {"file": str(weights), "custom_load": False}}
+    backbone = kind(loaded.model, loaded.fingerprint, device)
+    if loaded.size and loaded.size != backbone.size:
+        if not backbone.takes(loaded.size):
+            multiples = f", or a multiple of {backbone.patch}" if backbone.any_size else ""
+            raise ModelError(
+                f"{name} can't take {loaded.size} pixels. Its size is {backbone.size}{multiples}."
+            )
+        backbone.size = loaded.size
+    return backbone

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from core.encoders.weights import FOLDER_VARIABLE
 from core.registry import HEADS, MODELS
 
 _READING = "Reading your files"
@@ -13,7 +14,7 @@ _READING = "Reading your files"
 
 def _use_weights(folder: Path | None) -> None:
     if folder:
-        os.environ["FEWSIGHT_WEIGHTS"] = str(folder)
+        os.environ[FOLDER_VARIABLE] = str(folder)
 
 
 def _trust(text: str, *names: str) -> Any:
@@ -28,7 +29,8 @@ def _reading(text: str) -> Any:
 
 Device = Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.")]
 Models = Annotated[
-    list[str] | None, Option(help=f"{', '.join(MODELS)}, a checkpoint file or a timm name.")
+    list[str] | None,
+    Option(help=f"{', '.join(MODELS)}, a checkpoint file, a timm name or hf-hub:owner/name."),
 ]
 Head = Annotated[str | None, Option(help=f"{', '.join(HEADS)}. Each model has its own default.")]
 Feature = Annotated[

@@ -1,12 +1,10 @@
 """What every model and head must do. Other backbones are tiny, with random weights."""
 
-import json
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pytest
-import safetensors.torch
 import timm
 import torch
 
@@ -15,7 +13,9 @@ from core.data.sample import shrink
 from core.encoders.backbones import load_backbone
 from core.explain.activations import Activations
 from core.explain.layer_study import LayerStudy, layer_weights
-from core.registry import HEADS, MODELS
+from core.registry import HEADS, MODELS, download_of
+from tests.encoders import look_alikes
+from tests.encoders.hub import refusing_hub
 from tests.pictures import CAT, TEXTURES, noise, save, split
 
 SIDE, DEPTH = 64, 6
@@ -50,16 +50,21 @@ def built(tmp_path_factory):
     @cache
     def build(name):
         (architecture, arguments), folder = TINY[name], tmp_path_factory.mktemp("timm")
-        with torch.random.fork_rng():
-            torch.manual_seed(0)
-            network = timm.create_model(architecture, num_classes=0, **arguments).eval()
-        safetensors.torch.save_file(network.state_dict(), folder / "model.safetensors")
-        settings = {"input_size": [3, SIDE, SIDE], "mean": [0.5] * 3, "std": [0.25] * 3}
-        config = {"architecture": architecture, "model_args": arguments, "pretrained_cfg": settings}
-        (folder / "config.json").write_text(json.dumps(config))
+        network = look_alikes.save_timm(folder, architecture, arguments, SIDE)
         return network, f"local-dir:{folder}"
 
     return build
+
+
+@pytest.fixture
+def downloaded(options, tmp_path):
+    """Whether the model is a download, for which a look-alike then stands in."""
+    if not download_of(options.get("model")):
+        yield False
+        return
+    with refusing_hub(tmp_path / "cache") as hub:
+        look_alikes.download(hub.cache, options["model"])
+        yield True
 
 
 @pytest.mark.parametrize(
@@ -71,7 +76,7 @@ def built(tmp_path_factory):
     ],
     ids=lambda options: " ".join(options.values()),
 )
-def test_every_model_keeps_the_contract(options, built, tmp_path, monkeypatch):
+def test_every_model_keeps_the_contract(options, built, downloaded, tmp_path, monkeypatch):
     # As it is in earlier releases of timm.
     monkeypatch.delattr(timm.models.DenseNet, "forward_intermediates", raising=False)
     examples, labels, queries, truth = split(TEXTURES, shots=2)
@@ -79,7 +84,7 @@ def test_every_model_keeps_the_contract(options, built, tmp_path, monkeypatch):
     options = {"model": built(options["model"])[1]} if untrained else options
     classifier = FewShotClassifier(**options).fit(examples, labels)
     encoder, fitted = classifier.encoder, classifier.fitted
-    assert untrained or classifier.score(queries, truth) > 0.6
+    assert untrained or downloaded or classifier.score(queries, truth) > 0.6
     own = classifier.classify(examples)
     assert [answer.neighbours[0].index for answer in own] == list(range(6))
     assert classifier.self_check().confusion.sum() == 6
@@ -128,3 +133,26 @@ def test_a_transformer_gives_every_block_and_its_own_class_token(name, gradients
     torch.testing.assert_close(last.patches.flatten(1, 2), final[:, -16:])
     if gradients:
         assert all(g.any() for g in torch.autograd.grad(last.summary[0, 0], activations))
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "any_size", "patch"),
+    [
+        ("vit", "", False, 16),
+        ("vit", "?dynamic_img_size=true", True, 16),
+        ("dinov3", "", True, 16),
+        ("beit", "", False, 16),
+        ("resnet", "", True, 32),
+        ("swin", "", False, 32),
+    ],
+)
+def test_a_backbone_knows_which_sizes_it_takes(name, options, any_size, patch, built):
+    backbone = load_backbone(built(name)[1] + options, torch.device("cpu"))
+    assert (backbone.any_size, backbone.patch) == (any_size, patch)
+    larger = noise(0, backbone.size + 5 * patch)[None]
+    if any_size:
+        (tokens,) = backbone.tokens(larger, (backbone.depth,))
+        assert tokens.patches.shape[1] * patch == larger.shape[1]
+    else:
+        with pytest.raises(AssertionError):
+            backbone.tokens(larger, (backbone.depth,))

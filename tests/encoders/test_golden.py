@@ -21,6 +21,7 @@ from core.registry import HEADS, MODELS
 from tests.pictures import CAT, CELLS, split
 
 GOLDEN = Path(__file__).parents[1] / "fixtures" / "golden.json"
+SHIPPED = [name for name, model in MODELS.items() if not model.download]
 TOLERANCE = 0.03  # OpenCV's resizing differs between processors by up to about 0.012
 ADVICE = (
     "Results differ from those recorded for RECIPE_VERSION. If that is meant, raise RECIPE_VERSION "
@@ -92,7 +93,7 @@ def differences(model):
     ]
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", SHIPPED)
 def test_results_change_only_with_the_recipe_version(model):
     assert not differences(model), ADVICE
 
@@ -105,6 +106,6 @@ def test_a_small_change_of_recipe_would_show(monkeypatch):
 if __name__ == "__main__":
     if GOLDEN.exists() and json.loads(GOLDEN.read_text())["recipe_version"] == RECIPE_VERSION:
         raise SystemExit("This RECIPE_VERSION is recorded already. Raise it first.")
-    lines = {"recipe_version": RECIPE_VERSION} | {model: figures_of(model) for model in MODELS}
+    lines = {"recipe_version": RECIPE_VERSION} | {model: figures_of(model) for model in SHIPPED}
     body = ",\n".join(f"{json.dumps(key)}: {json.dumps(value)}" for key, value in lines.items())
     GOLDEN.write_text(f"{{\n{body}\n}}\n")
