@@ -98,7 +98,7 @@ MODELS = {
             "hf-hub:1aurent/vit_small_patch14_224.dinobloom",
             87,
             "Apache 2.0",
-            "DinoBloom has seen the sources of Fewsight's blood sets, so its scores there flatter.",
+            "DinoBloom has seen the sources of Fewsight's blood sets, so it may score too well on them.",
         ),
     ),
     "rad-dino": _domain_model(
@@ -179,8 +179,13 @@ def _load(source: str | Path, modified: int | None, device: torch.device) -> Enc
         if modified is not None:
             checkpoint = load_checkpoint(Path(source))
             return MODELS[checkpoint.network.settings.method].make(Path(source), checkpoint, device)
-        if model := MODELS.get(str(source)):
-            return model.make(model.download.name, device) if model.download else model.make(device)
+        if download := download_of(str(source)):
+            try:
+                return MODELS[str(source)].make(download.name, device)
+            except ModelError as error:
+                raise ModelError(f"{error} Meanwhile, choose another model.") from error
+        if source in MODELS:
+            return MODELS[str(source)].make(device)
         if is_backbone_name(str(source)):
             return on_any_backbone(str(source), device)
     raise ModelError(

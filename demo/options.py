@@ -37,9 +37,17 @@ class ServerOptions:
 
     @property
     def models(self) -> dict[str, str]:
-        """The only models that a visitor can choose, so that no visitor names a path."""
-        listed = {name: model.use for name, model in MODELS.items()}
-        return listed | dict.fromkeys(self.extra_models, "Added when this page was started.")
+        """The only models that a visitor can choose, so that no visitor names a path.
+
+        A public demo offers a download only if it was named at launch, which fetches it.
+        """
+        listed = {
+            name: model.use
+            for name, model in MODELS.items()
+            if not (self.public_demo and model.download) or name in self.extra_models
+        }
+        added = (name for name in self.extra_models if name not in listed)
+        return listed | dict.fromkeys(added, "Added when this page was started.")
 
     def accounts(self) -> dict[str, str] | None:
         if self.logins is None:

@@ -29,7 +29,8 @@ def find_file(repository: str, filename: str = WEIGHTS, revision: str | None = N
 
     if local := _in_folder(repository, filename):
         if not local.is_file():
-            raise MissingFileError(f"{local} is missing. Download it from {_page(repository)}.")
+            page = _page(repository, revision)
+            raise MissingFileError(f"{local} is missing. Download it from {page}.")
         return local
     try:
         return file_on_disk(repository, filename, revision) or Path(
@@ -44,8 +45,8 @@ def _in_folder(repository: str, filename: str) -> Path | None:
     return Path(folder, repository.split("/")[-1], filename) if folder else None
 
 
-def _page(repository: str) -> str:
-    return f"https://huggingface.co/{repository}"
+def _page(repository: str, revision: str | None = None) -> str:
+    return f"https://huggingface.co/{repository}" + f"/tree/{revision}" * bool(revision)
 
 
 def _explained(
@@ -57,7 +58,7 @@ def _explained(
     cause = error.__cause__ if isinstance(error.__cause__, errors.HfHubHTTPError) else error
     sign_in = "sign in with `hf auth login` or set HF_TOKEN"
     by_hand = (
-        f"copy the model's {WEIGHTS} and .json files from {_page(repository)} into "
+        f"copy the model's {WEIGHTS} and .json files from {_page(repository, revision)} into "
         f"FOLDER/{repository.split('/')[-1]}/ and name that folder with --weights or "
         f"{FOLDER_VARIABLE}"
     )

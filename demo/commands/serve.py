@@ -23,10 +23,10 @@ def serve(
         Path | None, Option(help="Where projects are kept.", envvar="FEWSIGHT_WORKSPACE")
     ] = None,
     examples: Annotated[
-        list[Path] | None, Option(help="Offer this folder of classes as an example. Repeatable.")
+        list[Path] | None, Option(help="Offer this folder of classes as a demo set. Repeatable.")
     ] = None,
     model: Annotated[
-        list[str] | None, Option(help="Offer this checkpoint or timm name too. Repeatable.")
+        list[str] | None, Option(help="Offer this checkpoint or backbone too. Repeatable.")
     ] = None,
     words: Words = None,
     browser: Annotated[bool, Option(help="Open the page in your browser.")] = True,
@@ -56,4 +56,15 @@ def serve(
         words=words,
         device=device,
     )
+    if public_demo and model:
+        _load_now(model, device)
     run(options, open_browser=browser)
+
+
+def _load_now(models: list[str], device: str) -> None:
+    """Before any stranger arrives, so that none can start a download."""
+    from core.devices import choose_device
+    from core.registry import load_encoder
+
+    for model in models:
+        load_encoder(model, choose_device(device))

@@ -9,6 +9,7 @@ from core.assess.self_check import SelfCheck
 from core.errors import FewsightError
 from core.progress import Step
 from core.projects.fit import Fit
+from core.registry import download_of
 from demo.page import charts
 from demo.page.cases import Cases, found_cases
 from demo.page.doubts import Doubts, doubts
@@ -45,6 +46,7 @@ class Compared:
     model: str
     score: Score | None
     problem: str = ""
+    caution: str = ""
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,8 @@ class Check:
     growth: Finding[Chart]
     models: Finding[tuple[Compared, ...]] | None
     can_compare: bool
+    not_downloaded: tuple[str, ...]  # and so left out of the comparison
+    finds_objects: bool
     side_matters: str  # yes, no or ""
     can_draw_tests: bool
     tests: int
@@ -78,6 +82,8 @@ def check(scene: Scene) -> Check:
         found.get("growth", Finding()),
         found.get("models"),
         not contents.settings.classifier,
+        _not_downloaded(scene),
+        contents.finds_objects,
         _SIDES[contents.settings.side_matters],
         any(not mark.is_test for mark in contents.asked) and contents.can_classify,
         tests.total(),
@@ -104,7 +110,7 @@ def studies(scene: Scene) -> list[Study[Any]]:
                 Study(
                     "models",
                     None,
-                    (fit, contents.tests),
+                    (fit, contents.tests, _not_downloaded(scene)),
                     (lambda: _compared(scene)) if fit else None,
                 )
             )
@@ -159,16 +165,22 @@ def _growth(fit: Fit) -> Chart | None:
     return charts.learning(curve, len(scored.names), CURVE_WAYS) if curve else None
 
 
+def _not_downloaded(scene: Scene) -> tuple[str, ...]:
+    downloads = ((model, download_of(model)) for model in scene.visit.options.models)
+    return tuple(model for model, download in downloads if download and not download.is_on_disk)
+
+
 def _compared(scene: Scene) -> Steps[tuple[Compared, ...]]:
-    compared = []
-    for model in scene.visit.options.models:
+    compared, left_out = [], _not_downloaded(scene)
+    for model in (model for model in scene.visit.options.models if model not in left_out):
         name, steps = Path(model).name, _best_evidence(scene, model)
         try:
             while True:
                 step = next(steps)
                 yield Step(f"Trying {name}", step.done, step.total)
         except StopIteration as end:
-            compared.append(Compared(name, score(end.value)))
+            caution = download.caution if (download := download_of(model)) else ""
+            compared.append(Compared(name, score(end.value), caution=caution))
         except FewsightError as error:
             compared.append(Compared(name, None, str(error)))
     return tuple(compared)

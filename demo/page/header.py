@@ -7,12 +7,14 @@ from pathlib import Path
 from core.data.reading import read_sample
 from core.data.sample import shrink
 from core.projects.history import Edit
-from core.registry import HEADS
+from core.registry import HEADS, download_of
 from demo.page.pictures import embedded
 from demo.page.scene import Scene
 from demo.work.engine import device_names
 from demo.work.example_sets import example_sets
 from demo.work.workspace import Listing
+
+_ASK_FROM_MEGABYTES = 1000
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Option:
     chosen: bool = False
     download: str = ""
     pictures: tuple[str, ...] = ()
+    question: str = ""  # to confirm before it is chosen
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Header:
     model: str
     device: str
     models: tuple[Option, ...]  # none for a saved classifier
+    domain_models: tuple[Option, ...]
     heads: tuple[Option, ...]
     others: tuple[Listing, ...]
     can_classify: bool
@@ -53,6 +57,8 @@ class Start:
 def header(scene: Scene) -> Header:
     settings, options = scene.contents.settings, scene.visit.options
     heads = {"": "What suits the model."} | {name: head.use for name, head in HEADS.items()}
+    offered = {} if settings.classifier else options.models
+    models = [_model(name, use, name == settings.model) for name, use in offered.items()]
     return Header(
         scene.opened.id,
         settings.name,
@@ -62,11 +68,8 @@ def header(scene: Scene) -> Header:
         _sets(scene, downloads=not options.public_demo),
         Path(settings.model).name,
         device_names.get(options.device, ""),
-        tuple(
-            Option(name, Path(name).name, use, name == settings.model)
-            for name, use in options.models.items()
-            if not settings.classifier
-        ),
+        tuple(model for model in models if not download_of(model.value)),
+        tuple(model for model in models if download_of(model.value)),
         tuple(
             Option(name, name or "the model's own", use, name == (settings.head or ""))
             for name, use in heads.items()
@@ -84,6 +87,16 @@ def start(scene: Scene) -> Start:
         return Start(bool(contents.queries or contents.fields), (), ())
     earlier = tuple(listing for listing in _others(scene) if listing.images is not None)
     return Start(False, earlier[:3], _sets(scene, downloads=False))
+
+
+def _model(name: str, use: str, chosen: bool) -> Option:
+    if (download := download_of(name)) is None:
+        return Option(name, Path(name).name, use, chosen)
+    about = f"{use} Licence: {download.licence}. {download.caution}".strip()
+    if download.is_on_disk:
+        return Option(name, name, f"{about} Downloaded, {download.size}.", chosen)
+    question = f"Download {download.size} for {name}?" * (download.megabytes >= _ASK_FROM_MEGABYTES)
+    return Option(name, name, about, chosen, download.size, question=question)
 
 
 def _others(scene: Scene) -> tuple[Listing, ...]:

@@ -13,7 +13,7 @@ from core.identity.case_ids import case_ids, id_in_name
 from core.prediction import UNSURE_BELOW
 from core.projects.contents import Contents
 from core.projects.fit import Fit
-from core.registry import HEADS, MODELS
+from core.registry import HEADS, MODELS, download_of
 from core.version import VERSION
 from demo.page.scores import ORIGINS, sample_warnings
 
@@ -29,6 +29,14 @@ _REFERENCES = {
     "recognition. ACM International Conference on Multimedia, 2021.",
     "Wang et al., 2020": "Wang S, et al. Large-scale few-shot learning via multi-modal knowledge "
     "discovery. European Conference on Computer Vision, 2020.",
+    "Koch et al., 2024": "Koch V, et al. DinoBloom: a foundation model for generalizable cell "
+    "embeddings in hematology. Medical Image Computing and Computer Assisted Intervention, 2024.",
+    "Pérez-García et al., 2025": "Pérez-García F, et al. Exploring scalable medical image encoders "
+    "beyond text supervision. Nature Machine Intelligence, 2025.",
+    "Filiot et al., 2023": "Filiot A, et al. Scaling self-supervised learning for histopathology "
+    "with masked image modeling. medRxiv, 2023.",
+    "Karasikov et al., 2025": "Karasikov M, et al. Training state-of-the-art pathology foundation "
+    "models with orders of magnitude less data. arXiv:2504.05186, 2025.",
     "Wilson, 1927": "Wilson EB. Probable inference, the law of succession, and statistical "
     "inference. Journal of the American Statistical Association, 1927.",
 }
@@ -76,6 +84,8 @@ def _model(contents: Contents, fit: Fit) -> list[str]:
         f"Images were classified with Fewsight {VERSION}, using {network} "
         f"(fingerprint {fitted.fingerprint}) and {rule}."
     ]
+    if (download := download_of(name)) and download.caution:
+        sentences.append(download.caution)
     if settings.feature:
         sentences.append(f"Only the feature “{settings.feature}” was used.")
     if fitted.judges_slices and any(map(contents.slices_of, contents.asked)):
