@@ -98,7 +98,8 @@ MODELS = {
             "hf-hub:1aurent/vit_small_patch14_224.dinobloom",
             87,
             "Apache 2.0",
-            "DinoBloom has seen the sources of Fewsight's blood sets, so it may score too well on them.",
+            "DinoBloom has seen the sources of Fewsight's blood sets, "
+            "so it may score too well on them.",
         ),
     ),
     "rad-dino": _domain_model(
