@@ -8,7 +8,7 @@ import numpy as np
 from core.encoders.pipeline import Described
 from core.errors import UnreadableError
 from core.fitted import Fitted, originals
-from core.framing import Describe, framed
+from core.framing import Describe, as_in_a_batch, framed
 from core.prediction import UNSURE_BELOW, Prediction
 from core.surveying.places import sketched
 
@@ -40,11 +40,10 @@ def judge_stills(
         for row, item in zip(rows, boxed, strict=True):
             if not _stands_without_cue(answers[row], item, fitted):
                 answers[row] = answers[row].doubted("shortcut")
+    places = fitted.place([as_in_a_batch(item, fitted, describe) for item in described])
     return [
         Judged(answer, place, item.signature, item.sample.case_ids)
-        for answer, place, item in zip(
-            answers, sketched(fitted.place(described)), described, strict=True
-        )
+        for answer, place, item in zip(answers, sketched(places), described, strict=True)
     ]
 
 

@@ -44,3 +44,16 @@ def framed(item: Described, fitted: Fitted, describe: Describe) -> Framing:
     if strangeness.min() > 1:
         return Framing(item, disagrees=True)
     return Framing(wider[int(strangeness.argmin())])
+
+
+def as_in_a_batch(item: Described, fitted: Fitted, describe: Describe) -> Described:
+    """Without its own box, if it is familiar so. A few close-ups are not another source."""
+    sample = item.sample
+    if sample.region.box in (None, sample.widest):
+        return item
+    whole = next(
+        describe([replace(sample, region=sample.region.widened(Region(sample.widest), 1))])
+    )
+    if isinstance(whole, Described) and fitted.strangeness(originals([whole])) <= 1:
+        return whole
+    return item

@@ -172,11 +172,13 @@ def make_head(name: str, **settings: Any) -> Head:
 def _load(source: str | Path, modified: int | None, device: torch.device) -> Encoder:
     import torch
 
+    from core.devices import device_work
     from core.encoders.checkpoints import load_checkpoint
     from core.encoders.fused import on_any_backbone
     from core.encoders.pretrained import is_backbone_name
 
-    with torch.inference_mode(False):  # weights made in that mode could never give a heatmap
+    # Weights made in inference mode could never give a heatmap.
+    with torch.inference_mode(False), device_work():
         if modified is not None:
             checkpoint = load_checkpoint(Path(source))
             return MODELS[checkpoint.network.settings.method].make(Path(source), checkpoint, device)

@@ -14,7 +14,7 @@ from core.data.decoded import Decoded
 from core.errors import InputError
 
 WORKING_SIDE = 1024  # of the copy that models and thumbnails start from
-_MODEL_SIDE = 224  # the most that a model sees
+_MODEL_SIDE = 224  # the most that our own models see
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ import torch
 from cachetools import cached
 from torch import Tensor
 
-from core.devices import half_precision, mixed_precision
+from core.devices import device_work, half_precision, mixed_precision
 from core.encoders.int8 import Int8Blocks
 from core.encoders.pretrained import USUAL_SIZE, has_one_grid, load_pretrained
 from core.errors import ModelError
@@ -190,6 +190,7 @@ class StagedBackbone(Backbone):
         return list(self.model(pixels))
 
 
+@device_work()
 @cached({}, condition=threading.Condition())
 @torch.inference_mode(False)
 def load_backbone(name: str, device: torch.device) -> Backbone:

@@ -1,6 +1,7 @@
 """Both papers' ideas on a frozen backbone: mid-level layers, whole and over the foreground."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -104,9 +105,6 @@ class FusedEncoder(Encoder):
             for name in names[max(0, recipe.foreground - 2) :]
         )
         self.shown_layers, self.knows_position = tuple(passes[-1]), backbone.layer_word == "block"
-        weights = sum(tensor.numel() for tensor in backbone.model.parameters())
-        finer = getattr(backbone, "any_size", True) and weights <= _MOST_WEIGHTS_DRAWN_FINE
-        self.fine_size = max(self.size, finer * _FINE_SIDE // 14 * 14)
         self._weights = {
             self._part_name(recipe, pool): pool.weight
             for recipe in recipes
@@ -128,6 +126,14 @@ class FusedEncoder(Encoder):
         }
         if any(pool.whiten for pool in recipes[0].pools):
             self.patches = PatchDescriber(backbone, self.fingerprint)
+
+    @cached_property
+    @device_work()
+    def fine_size(self) -> int:
+        backbone = self.backbone
+        weights = sum(tensor.numel() for tensor in backbone.model.parameters())
+        finer = weights <= _MOST_WEIGHTS_DRAWN_FINE and backbone.any_size
+        return max(self.size, _FINE_SIDE // backbone.patch * backbone.patch if finer else 0)
 
     def part_weight(self, part: str) -> float:
         return self._weights.get(part, 1)

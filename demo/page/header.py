@@ -86,7 +86,7 @@ def start(scene: Scene) -> Start:
     if contents.images or contents.settings.classifier:
         return Start(bool(contents.queries or contents.fields), (), ())
     earlier = tuple(listing for listing in _others(scene) if listing.images is not None)
-    return Start(False, earlier[:3], _sets(scene, downloads=False))
+    return Start(False, earlier[:3], _sets(scene, downloads=False, lessons=False))
 
 
 def _model(name: str, use: str, chosen: bool) -> Option:
@@ -103,10 +103,11 @@ def _others(scene: Scene) -> tuple[Listing, ...]:
     return tuple(p for p in scene.visit.workspace.projects() if p.id != scene.opened.id)
 
 
-def _sets(scene: Scene, downloads: bool) -> tuple[Option, ...]:
+def _sets(scene: Scene, downloads: bool, lessons: bool = True) -> tuple[Option, ...]:
     return tuple(
         Option(key, s.title, s.origin, download=s.download, pictures=tuple(map(_cover, s.cover)))
         for key, s in example_sets(scene.visit.options.example_folders, downloads).items()
+        if lessons or not s.for_lesson
     )
 
 

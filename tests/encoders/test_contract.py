@@ -11,7 +11,7 @@ import torch
 from core import FewShotClassifier, Region, read_image, read_sample
 from core.data.sample import shrink
 from core.encoders.backbones import load_backbone
-from core.explain.activations import Activations
+from core.explain.layer_maps import LayerMaps
 from core.explain.layer_study import LayerStudy, layer_weights
 from core.registry import HEADS, MODELS, download_of
 from tests.encoders import look_alikes
@@ -102,8 +102,10 @@ def test_every_model_keeps_the_contract(options, built, downloaded, tmp_path, mo
     first, second = (classifier.heatmaps(CAT, *pair) for pair in (labels[1:3], labels[2:0:-1]))
     assert first.sharp_cam.any() and not (first.sharp_cam * second.sharp_cam > 1e-6).any()
 
-    layer = encoder.layers[-1]
-    assert Activations.of(encoder, read_sample(clip)).colours(layer).shape == (150, 192, 3)
+    layer = encoder.shown_layers[-1]
+    colours = LayerMaps(encoder, read_sample(clip), 1).colours(layer)
+    assert colours.shape[2] == 3 and colours.std() > 10
+    assert {part for added in encoder.ideas.values() for part in added} <= set(encoder.widths)
     assert LayerStudy(encoder, fitted, classifier.examples).channels(layer)[0].favours in labels
     assert all(layer_weights(encoder, fitted, classifier.examples.support).values())
     plain, *changed = (

@@ -9,9 +9,12 @@ import torch
 
 from core import FewShotClassifier, Region, read_image, read_sample
 from core.encoders.imagenet_names import short_name
-from core.explain.faithfulness import blur_test
+from core.explain.faithfulness import BlurTest, blur_test
+from core.explain.image_map import tiled
+from core.explain.layer_maps import LayerMaps
 from core.explain.layer_study import LayerStudy, layer_weights, warm_up
 from core.explain.matches import matching_spots
+from core.explain.painting import answer_without
 from tests.pictures import CAT, TEXTURES, noise, save
 
 
@@ -42,10 +45,49 @@ def test_heatmaps_alone_are_those_of_the_explanation(spotter):
 
 
 def test_the_blur_test_passes_a_true_map_and_fails_a_false_one(classifier, cells):
-    parasite = read_sample(cells[2][5])
-    true, false = classifier.explain(parasite).sharp_cam, np.mgrid[:192, :192][0].astype("f4")
-    assert blur_test(classifier.encoder, classifier.fitted, parasite, true, "parasite").passed
-    assert not blur_test(classifier.encoder, classifier.fitted, parasite, false, "parasite").passed
+    why, false = classifier.explain(cells[2][5]), np.mgrid[:192, :192][0].astype("f4")
+    assert blur_test(classifier.encoder, classifier.fitted, why, why.sharp_cam).passed
+    assert not blur_test(classifier.encoder, classifier.fitted, why, false).passed
+
+
+def test_the_blur_test_starts_from_the_maps_own_question_and_shows_its_frame(classifier, cells):
+    clip = np.stack([read_image(cells[2][n]) for n in (0, 5)])
+    for rival in (None, "healthy"):
+        why = classifier.explain(clip, "parasite", rival, frame=1)
+        test = blur_test(classifier.encoder, classifier.fitted, why, why.sharp_cam, 1)
+        assert test.probabilities[0] == pytest.approx(why.probability, abs=1e-4)
+        first, second = ((test.pictures[0] == frame).mean() for frame in clip)
+        assert second > 0.5 > first
+
+
+def test_the_blur_tests_rule_has_no_hidden_minimum():
+    assert BlurTest(9, 8.9, 8.96, None).passed and not BlurTest(9, 8, 8.4, None).passed
+    assert not BlurTest(9, 9.1, 10, None).passed
+
+
+def test_painting_out_the_cause_changes_the_answer_and_painting_elsewhere_does_not(spotter):
+    item = spotter.described([QUERY])[0]
+    on, off = (
+        answer_without(spotter.encoder, spotter.fitted, item, [[point]], 0.22)[0]
+        for point in ((140 / 192, 50 / 192), (0.3, 0.8))
+    )
+    assert (on.label, off.label) == ("clear", "spot")
+
+
+def test_a_layers_spots_are_alike_by_what_they_show_and_not_by_where(spotter):
+    """Two spots far apart, against one of them and the gravel right beside it."""
+    picture = cv2.circle(spotted(9, (40, 40)), (150, 150), 16, (220, 30, 30), -1)
+    maps = LayerMaps(spotter.encoder, read_sample(picture), 0)
+    for layer in spotter.encoder.shown_layers:
+        vectors = maps.vectors(layer).astype(float) / 127
+        assert vectors.shape[:2] == (32, 32)
+        assert vectors[6, 6] @ vectors[25, 25] > 0.3 + vectors[6, 6] @ vectors[6, 12]
+
+
+@pytest.mark.parametrize("count", [2, 40, 500])
+def test_no_two_thumbnails_share_a_tile(count):
+    places, pictured = tiled(np.random.default_rng(0).random((count, 2)) ** 4, 15, 8)
+    assert len(np.unique(places[pictured], axis=0)) == pictured.sum() >= min(count, 40)
 
 
 def test_a_spot_matches_the_same_thing_in_an_example(spotter):
@@ -55,7 +97,8 @@ def test_a_spot_matches_the_same_thing_in_an_example(spotter):
 
 
 def test_maps_are_blank_outside_the_box(spotter):
-    why = spotter.explain(replace(QUERY, region=Region((0.5, 0, 1, 0.5))))
+    boxed = FewShotClassifier(region=Region((0.5, 0, 1, 0.5)))
+    why = boxed.fit(spotter.examples.samples, ["spot"] * 4 + ["clear"] * 4).explain(QUERY)
     assert why.cam[:96, 96:].any()
     assert not (why.cam[96:].any() or why.mask[:, :96].any())
 
