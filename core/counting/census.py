@@ -197,9 +197,13 @@ class Census:
         (means, draws), size = self._plausible, max(1, len(indices))
         width, count = means.shape[1], draws.shape[1]
         cells = (draws[indices] + width * np.arange(count)).ravel()
-        drawn = np.sort(np.bincount(cells, minlength=count * width).reshape(count, width), 0) / size
-        lows, highs = drawn[[count // 40, -1 - count // 40]].tolist()
-        estimates = (means[indices].sum(0) / size).tolist()
+        drawn = np.sort(np.bincount(cells, minlength=count * width).reshape(count, width), 0)
+        expected = means[indices].sum(0)
+        settled = [self._known[index] for index in indices if index in self._known]
+        fewest = np.bincount(np.array(settled, int), minlength=width)
+        middle = drawn[[count // 40, -1 - count // 40]]
+        bounds = _with_room(middle, expected, fewest, fewest + len(indices) - len(settled))
+        (lows, highs), estimates = (bounds / size).tolist(), (expected / size).tolist()
         items = [self.items[index] for index in indices]
         labels = Counter(item.label for item in items if item.label is not None)
         answers = [item.prediction for item in items if item.label is None and item.prediction]
@@ -213,6 +217,18 @@ class Census:
         }
         doubts = kinds["unsure"], kinds["unfamiliar"]
         return Tally(indices, shares, *doubts, labels.total(), checked)
+
+
+def _with_room(
+    bounds: np.ndarray, expected: np.ndarray, fewest: np.ndarray, most: np.ndarray
+) -> np.ndarray:
+    """(2, classes) counts that admit one image more and one fewer, as far as the labels allow.
+
+    Counts are whole numbers, so 95% of the draws can agree on one, which would read as certainty.
+    """
+    likeliest = expected.round()
+    low, high = np.minimum(bounds[0], likeliest - 1), np.maximum(bounds[1], likeliest + 1)
+    return np.stack([low, high]).clip(fewest, most)
 
 
 def _numbered(keys: Sequence[Hashable]) -> tuple[int, ...]:

@@ -110,3 +110,31 @@ def test_one_class_alone_has_a_share_and_an_empty_batch_has_none():
     items = [Item(answer([p], "a", unfamiliar=p < 0.2)) for p in [0.95] * 20 + [0.02] * 20]
     assert 0.3 < Census(items, "a").total.shares["a"].estimate < 0.7
     assert Census([], "ab").total.shares["a"].count == 0 and Census([], "ab").to_check(3) == []
+
+
+@pytest.mark.parametrize(("found", "counts"), [("b", (1, 2)), ("a", (0, 1))])
+def test_while_images_lack_a_label_an_interval_admits_one_more_or_fewer(found, counts):
+    """But never fewer than people have labelled."""
+    sure = [answer([1 - 1e-6 - n * 1e-8, 1e-6 + n * 1e-8]) for n in range(49)]
+    items = [Item(a, "a" if n < 46 else None, n < 46) for n, a in enumerate(sure)]
+    shares = Census([*items, Item(answer([1e-6, 1 - 1e-6]), found)], "ab").total.shares
+    assert shares["b"].interval == pytest.approx(np.array(counts) / 50)
+    assert shares["a"].interval == pytest.approx(1 - np.array(counts[::-1]) / 50)
+
+
+def test_a_checked_rare_class_never_reads_as_certain():
+    for seed in range(6):
+        census = checked(*batch(seed, 50, 0.03))
+        rare, found = census.total.shares["b"], [item.label for item in census.items].count("b")
+        low, likeliest, high = (
+            round(50 * s) for s in (rare.interval[0], rare.estimate, rare.interval[1])
+        )
+        assert found <= low <= max(found, likeliest - 1) and high > likeliest
+
+
+def test_a_group_is_exact_only_once_all_its_images_are_labelled():
+    items = [Item(answer([1 - 1e-6, 1e-6]), "a", folder="done") for _ in range(5)]
+    items += [Item(answer([1 - 1e-6, 1e-6]), folder="open") for _ in range(5)]
+    groups = Census(items, "ab").by_folder
+    assert groups["done"].shares["b"].interval == (0, 0)
+    assert groups["open"].shares["b"].interval == (0, 0.2)
