@@ -87,7 +87,8 @@ def _unclear_sides(support: SupportSet, learner: Learner) -> list[int]:
     pairs = (
         {tuple(sorted(pair)) for pair in unclear_pairs(support)} if len(support.names) > 1 else ()
     )
-    for pair in sorted(pairs)[:_MOST_PAIRS]:
+    ranks = support.class_ranks.tolist()
+    for pair in sorted(pairs, key=lambda pair: sorted(ranks[c] for c in pair))[:_MOST_PAIRS]:
         columns = torch.tensor(pair)
         own = support.take(torch.isin(support.labels, columns)).among(columns)
         without, heeding = (_accuracy(own, replace(learner, side_matters=s)) for s in (False, True))

@@ -4,6 +4,7 @@ It is a patch of the rim that recurs in the class's other examples, but neither 
 in the middle of the picture, where the subject is.
 """
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import product
 
@@ -65,15 +66,17 @@ def _chosen(examples: LabelledSet) -> dict[int, list[int]]:
     labels, cases = examples.support.labels.tolist(), examples.support.cases.tolist()
     copies = {second for _, second in examples.identities.duplicates}
     turns: dict[tuple[int, int], int] = {}
-    ranked = []
-    for row in np.argsort(examples.identities.content_ids).tolist():
+    by_picture, ranked = np.argsort(examples.identities.content_ids).tolist(), []
+    for row in by_picture:
         if row not in copies:
             key = labels[row], cases[row]
             turns[key] = turns.get(key, -1) + 1
             ranked.append((turns[key], cases[row], row))
-    largest = examples.support.counts.argsort(descending=True, stable=True)[:_MOST_CLASSES]
+    # Equal classes go by their pictures, so that their names decide nothing.
+    sizes = Counter(labels[row] for row in by_picture)
+    largest = [column for column, _ in sizes.most_common(_MOST_CLASSES)]
     rows = [row for *_, row in sorted(ranked)]
-    return {c: [row for row in rows if labels[row] == c][:_MOST] for c in largest.tolist()}
+    return {c: [row for row in rows if labels[row] == c][:_MOST] for c in largest}
 
 
 def _gaps(own: Tensor, rivals: list[Tensor]) -> Tensor:

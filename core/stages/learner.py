@@ -73,7 +73,8 @@ def _folds(support: SupportSet, most: int) -> list[Tensor]:
 
     More folds than a class has cases would leave some classes whole, to the others' cost.
     """
-    order = (support.labels * (support.cases.max() + 1) + support.cases).argsort()
+    ranks = support.class_ranks[support.labels]
+    order = (ranks * (support.cases.max() + 1) + support.cases).argsort()
     cases = list(dict.fromkeys(support.cases[order].tolist()))
     cases_per_class = torch.stack([support.labels, support.cases]).unique(dim=1)[0].bincount()
     count = min(most, len(cases), max(2, int(cases_per_class.max())))

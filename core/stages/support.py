@@ -27,6 +27,14 @@ class SupportSet:
     def counts(self) -> Tensor:
         return self.labels.bincount(minlength=len(self.names))
 
+    @property
+    def class_ranks(self) -> Tensor:
+        """Each class's place in an order that goes by its cases, which no new name can change."""
+        cases = [
+            self.cases[self.labels == c].sort().values.tolist() for c in range(len(self.names))
+        ]
+        return torch.tensor(sorted(range(len(cases)), key=cases.__getitem__)).argsort()
+
     def take(self, rows: Tensor) -> SupportSet:
         """Some of the rows; the classes stay the same."""
         rows = torch.arange(len(self.labels))[rows]
