@@ -19,6 +19,14 @@ from core.projects.recovery import Recovered
 Window = tuple[str, Region]  # the content ids of a picture and any slices, and a region of them
 
 
+@dataclass(frozen=True)
+class Basis:
+    """All that a classifier fitted to some contents depends on."""
+
+    names: dict[str, str]  # of the classes that are taught, by id
+    rest: tuple[object, ...]
+
+
 @dataclass(frozen=True, eq=False)
 class Contents(Recovered):
     marks: dict[str, Mark]  # with the objects that were found, and without those that were removed
@@ -210,19 +218,22 @@ class Contents(Recovered):
         return dict(zip(self.images, names, strict=True))
 
     @cached_property
-    def basis(self) -> tuple[object, ...]:
-        """All that a classifier fitted to these contents depends on."""
-        pattern = bool(self.settings.patient_pattern)
-        return (
-            self.settings.but(name=""),
-            [
-                (m.id, self.window_of(m), self.label_of(m), m.label and m.label.origin)
-                for m in self.examples
-            ],
+    def basis(self) -> Basis:
+        settings, pattern = self.settings, bool(self.settings.patient_pattern)
+        taught = [(mark, mark.label) for mark in self.examples if mark.label]
+        names = {label.class_id: self.classes[label.class_id].name for _, label in taught}
+        cautioned = (
+            self.heir(id or "") for id in (settings.must_not_miss, settings.accepted_shortcut)
+        )
+        rest = (
+            settings.but(name=""),
+            [category and category.id for category in cautioned],  # a merge passes a caution on
+            [(m.id, self.window_of(m), label.class_id, label.origin) for m, label in taught],
             [self.images[mark.image_id] for mark in self.examples],
             # An image with two ids may join two examples' cases.
             [image for image in self.images.values() if len(image.case_ids) + pattern > 1],
         )
+        return Basis(names, rest)
 
     def _is_asked_volume(self, mark: Mark) -> bool:
         return mark.role == "query" and bool(self.slices_of(mark))

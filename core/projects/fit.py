@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections.abc import Collection, Hashable
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from core.prediction import Prediction
-from core.projects.contents import Contents, Window
+from core.projects.contents import Basis, Contents, Window
 from core.projects.records import Mark
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ class Fit:
     """A classifier, the examples that it was fitted to, and what it has answered so far."""
 
     classifier: Classifier
-    basis: tuple[object, ...]
+    basis: Basis
     examples: list[Mark]
     lacking: frozenset[str]  # the damaged pictures that it had to do without
     judged: dict[Window, Judged] = field(default_factory=dict)  # each on its own
@@ -42,6 +42,29 @@ class Fit:
         if answer and answer.reason == "must not miss":
             return 1 + answer.probabilities.get(self.classifier.must_not_miss, 0)
         return self.scarce.get(window) or float(bool(answer and answer.rare))
+
+    def renamed(self, basis: Basis) -> Fit | None:
+        """None unless new class names are all that has changed, and the head can do with them.
+
+        It has yet to be surveyed, since a survey holds folders' names against the classes'.
+        """
+        from core.renaming import Renaming
+
+        if basis.rest != self.basis.rest or not self.classifier.has_examples:
+            return None
+        names: dict[Hashable, Hashable] = {
+            name: basis.names[id] for id, name in self.basis.names.items()
+        }
+        renaming = Renaming(self.classifier, names)
+        if len(names) < len(basis.names) or renaming.needs_refit:
+            return None
+        keeps_volumes = renaming.keeps_volumes
+        judged = {
+            window: replace(one, prediction=renaming.prediction(one.prediction))
+            for window, one in self.judged.copy().items()
+            if keeps_volumes or not one.prediction.slice_probabilities
+        }
+        return Fit(renaming.classifier(), basis, self.examples, self.lacking, judged)
 
 
 def take_cautions(classifier: Classifier, contents: Contents, given: Collection[str]) -> None:

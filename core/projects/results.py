@@ -45,9 +45,8 @@ class ProjectResults:
 
     def current(self, contents: Contents) -> Fit | None:
         """None until `catch_up` has fitted these contents."""
-        fit = self._fit
-        mended = fit and not fit.lacking <= self.project.pictures.damaged
-        return fit if fit and not mended and fit.basis == contents.basis else None
+        fit = self._unmended()
+        return fit if fit and fit.basis == contents.basis else None
 
     @property
     def last_fit(self) -> Fit | None:
@@ -71,9 +70,8 @@ class ProjectResults:
             self.latest if or_earlier and contents.can_classify else fit.answers if fit else {}
         )
         urgency = latest.urgency if (latest := fit or self._fit) else lambda *_: 0
-        damaged = (
-            self.project.pictures.damaged
-        )  # such a field's few labels would pass for its count
+        damaged = self.project.pictures.damaged
+        # A damaged field can't be searched, and its few labels would pass for its count.
         lost = {
             f.image_id for f in contents.fields if damaged & {*contents.images[f.image_id].files}
         }
@@ -196,10 +194,21 @@ class ProjectResults:
         self.latest |= surveyed(contents, fit)
 
     def refit(self, contents: Contents) -> Generator[Step, None, Fit]:
+        """A class's new name keeps the fit and its answers, where it can."""
+        # An option names its class by its text, which may now be another's.
+        earlier = None if "must_not_miss" in self._options else self._unmended()
+        if earlier and (renamed := earlier.renamed(contents.basis)):
+            self._fit = renamed
+            return renamed
         if not self._fit or self._fit.classifier.model != contents.settings.model:
             yield Step("Loading the model (the first time, it is downloaded)")
         self._fit = yield from self.fit(contents)
         return self._fit
+
+    def _unmended(self) -> Fit | None:
+        """The last fit, unless a picture that it had to do without is whole again."""
+        fit = self._fit
+        return fit if fit and fit.lacking <= self.project.pictures.damaged else None
 
     def _readable(
         self, classifier: Classifier, contents: Contents, marks: list[Mark], views: int, stage: str

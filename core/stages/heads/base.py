@@ -40,6 +40,7 @@ class Head(ABC):
 
     most_folds = 20
     takes_base = False  # whether it can learn a checkpoint's base classes beside the user's
+    reads_names = False  # whether its scores depend on what the classes are called
 
     @abstractmethod
     def scaling(self, support: SupportSet) -> Scaling:

@@ -45,6 +45,7 @@ class KnowledgeHead(Head):
 
     most_folds = 5
     takes_base = True
+    reads_names = True
 
     def __init__(
         self, words: str | Path | None = None, settings: KnowledgeSettings | None = None
