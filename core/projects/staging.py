@@ -1,32 +1,30 @@
 """Where an import's pictures wait. They join the project with its edit, or not at all."""
 
-import shutil
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
-from filelock import FileLock, Timeout
 
 from core.data.atomic import flush, write_private
+from core.data.scratch import LOCK, ScratchFolder, erase_abandoned
 from core.errors import StorageError
 from core.projects.pictures import PictureFolder
-from core.projects.records import Image, new_id
+from core.projects.records import Image
 from core.projects.store import Draft, Project
 
-_INCOMING, _LOCK = "incoming", "lock"
+_INCOMING = "incoming"
 _FLUSHED_AT_ONCE = 16
 
 
 class Staging:
     def __init__(self, project: Project) -> None:
-        self._project, self._folder = project, project.folder / _INCOMING / new_id()
+        self._project = project
         with self._saving():
-            self._folder.parent.mkdir(exist_ok=True, mode=0o700)
-            self._folder.mkdir(mode=0o700)
-            self._lock = FileLock(self._folder / _LOCK, thread_local=False, mode=0o600)
-            self._lock.acquire()
+            (project.folder / _INCOMING).mkdir(exist_ok=True, mode=0o700)
+            self._scratch = ScratchFolder(project.folder / _INCOMING)
+        self._folder = self._scratch.path
 
     def put(self, name: str, content: bytes) -> str:
         """It is flushed to disk with the rest, which is far quicker than one by one."""
@@ -42,7 +40,7 @@ class Staging:
         """An edit that brings these files in. `files` is read once the edit is drafted."""
         pictures, added = self._project.pictures, []
         with self._saving(), ThreadPoolExecutor(_FLUSHED_AT_ONCE) as pool:
-            list(pool.map(flush, (path for path in self._folder.iterdir() if path.name != _LOCK)))
+            list(pool.map(flush, (path for path in self._folder.iterdir() if path.name != LOCK)))
         try:
             with self._project.editing(description) as draft:
                 yield draft
@@ -67,16 +65,9 @@ class Staging:
             raise StorageError(f"{cause}.") from error
 
     def close(self) -> None:
-        self._lock.release()
-        shutil.rmtree(self._folder, ignore_errors=True)
+        self._scratch.close()
 
 
 def sweep_abandoned(project_folder: Path) -> bool:
     """Erases what killed imports left. True if there was any."""
-    found = False
-    for lock in (project_folder / _INCOMING).glob(f"*/{_LOCK}"):
-        with suppress(Timeout, OSError):
-            with FileLock(lock, timeout=0):
-                found = True
-            shutil.rmtree(lock.parent)
-    return found
+    return erase_abandoned(project_folder / _INCOMING)

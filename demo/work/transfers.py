@@ -7,8 +7,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
+from core.data.scratch import ScratchFolder, erase_abandoned
 from core.errors import InputError, StorageError
 
 _STALE_SECONDS = 3600
@@ -18,14 +17,11 @@ class Transfers:
     def __init__(self, parent: Path) -> None:
         try:
             parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-            for left_over in parent.glob("*/lock"):  # by a server that was killed
-                with suppress(Timeout), FileLock(left_over, timeout=0):
-                    shutil.rmtree(left_over.parent, ignore_errors=True)
-            self.root = Path(tempfile.mkdtemp(dir=parent)).resolve()
-            self._lock = FileLock(self.root / "lock", thread_local=False)
-            self._lock.acquire()
+            erase_abandoned(parent)
+            self._folder = ScratchFolder(parent)
         except OSError as error:
             raise StorageError(f"{parent} can't be written: {error.strerror}.") from error
+        self.root = self._folder.path.resolve()
         self.uploads = self.root / "uploads"  # Gradio's, for the HTTP API
         self._offers: dict[str, tuple[str, Path]] = {}
 
@@ -66,5 +62,4 @@ class Transfers:
                     shutil.rmtree(folder)
 
     def close(self) -> None:
-        self._lock.release()
-        shutil.rmtree(self.root, ignore_errors=True)
+        self._folder.close()
