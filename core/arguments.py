@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from core.data.entry import Entry
-from core.data.names import name_key
+from core.data.names import class_meant
 from core.data.sample import Sample
 from core.errors import InputError
 
@@ -53,7 +53,7 @@ def check_count(count: object, purpose: str) -> None:
 
 
 def labels_by_index(checked: Any, images: int, classes: Sequence[Hashable]) -> list[Hashable]:
-    """None for each image that has no label. "0" is the class 0, and "Ring" the class "ring"."""
+    """None for each image that has no label."""
     if not hasattr(checked, "items"):
         raise InputError("`checked` is a dict from an image's index to a person's label.")
     given = dict(checked.items())
@@ -65,8 +65,7 @@ def labels_by_index(checked: Any, images: int, classes: Sequence[Hashable]) -> l
     labels = dict(zip(given, value_list(given.values()), strict=True))
     if labels:
         ordered_classes(list(labels.values()))
-    taught = {name_key(str(label)): label for label in classes}
-    labels = {i: v if v in classes else taught.get(name_key(str(v)), v) for i, v in labels.items()}
+    labels = {index: class_meant(label, classes) for index, label in labels.items()}
     return [labels.get(index) for index in range(images)]
 
 

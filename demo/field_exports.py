@@ -14,6 +14,7 @@ from PIL import Image, ImageColor, ImageDraw
 from core.collections.kinds import IMAGE_SUFFIX
 from core.data.cutting import full_pixels
 from core.data.names import file_name
+from core.data.repeats import DistinctNames
 from core.data.sample import Sample
 from core.projects.contents import Contents
 from core.projects.rows import Result, census_of
@@ -56,12 +57,10 @@ def field_files(
     fields: Iterable[FoundField], colours: Mapping[str, str], kinds: Collection[str]
 ) -> Iterator[tuple[str, str, bytes]]:
     """Each field's file of each kind, "jpg" or "geojson": the kind, its name and its content."""
-    taken = Counter[str]()
+    distinct = DistinctNames(ignore_case=True)
     for field in fields:
         path = PurePosixPath(field.name)
-        stem = file_name(f"{path.parent.name} {IMAGE_SUFFIX.sub('', path.name)}")
-        taken[stem.casefold()] += 1
-        stem += f" ({taken[stem.casefold()]})" * (taken[stem.casefold()] > 1)
+        stem = distinct(file_name(f"{path.parent.name} {IMAGE_SUFFIX.sub('', path.name)}"))
         if "geojson" in kinds:
             yield "geojson", f"{stem}.geojson", _geojson(field.rows, colours)
         if "jpg" in kinds:

@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from hashlib import sha256
-from itertools import count
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -17,6 +16,7 @@ from core.collections.kinds import IMAGE_SUFFIX
 from core.data.entry import Entry
 from core.data.names import file_name
 from core.data.parallel import in_threads
+from core.data.repeats import DistinctNames, numbered
 from core.errors import InputError, StorageError, UnreadableError
 from core.prediction import DOUBTS
 from core.projects.contents import Contents
@@ -69,7 +69,7 @@ def copy_into(folder: Path, files: Sequence[SortedFile]) -> Iterator[None]:
         present = _already_there(folder, files)
         for path, content in readable(file for file in files if file.path not in present):
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
-            for target in map(folder.joinpath, _alternatives(path)):
+            for target in map(folder.joinpath, numbered(*_stem_and_endings(path))):
                 with suppress(FileExistsError), target.open("xb") as file:
                     file.write(content)
                     break
@@ -100,12 +100,10 @@ def _already_there(folder: Path, files: Sequence[SortedFile]) -> set[PurePosixPa
 
 def _paths(rows: Sequence[Result], names: Sequence[str]) -> list[PurePosixPath]:
     """Where two files share a name, all keep as many of their folders in it as tell them apart."""
-    taken, parts = set[str](), [PurePosixPath(name).parts for name in names]
+    distinct, parts = DistinctNames(ignore_case=True), [PurePosixPath(name).parts for name in names]
 
     def free(path: PurePosixPath) -> PurePosixPath:
-        found = next(own for own in _alternatives(path) if str(own).casefold() not in taken)
-        taken.add(str(found).casefold())
-        return found
+        return PurePosixPath(distinct(*_stem_and_endings(path)))
 
     def at_depth(depth: int) -> list[str]:
         return ["_".join(own[-depth:]) for own in parts]
@@ -121,10 +119,9 @@ def _paths(rows: Sequence[Result], names: Sequence[str]) -> list[PurePosixPath]:
     ]
 
 
-def _alternatives(path: PurePosixPath) -> Iterator[PurePosixPath]:
-    yield path
+def _stem_and_endings(path: PurePosixPath) -> tuple[str, str]:
     stem, dot, endings = path.name.partition(".")
-    yield from (path.with_name(f"{stem} ({number}){dot}{endings}") for number in count(2))
+    return str(path.parent / stem), dot + endings
 
 
 def _renamed(contents: Contents, mark: Mark) -> str:

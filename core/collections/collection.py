@@ -2,7 +2,6 @@
 
 import shlex
 import tempfile
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -18,8 +17,9 @@ from core.collections.splits import offer_test
 from core.collections.table_choice import choose_sources
 from core.collections.table_labels import label_by_tables, stated_splits, with_ids
 from core.data.entry import Entry
-from core.data.names import name_key, tidy
+from core.data.names import class_name, name_key
 from core.data.reading import PathLike
+from core.data.repeats import first_of_each
 from core.errors import InputError, UnreadableError
 from core.identity.case_ids import id_in_name
 
@@ -116,9 +116,7 @@ def _label(
 
 def _mended(entries: list[Entry], names: tuple[tuple[str, str], ...]) -> list[Entry]:
     classes = dict.fromkeys(entry.label or "" for entry in entries)
-    mended = {pick("class", read, classes): tidy(new) for read, new in names}
-    if not all(mended.values()):
-        raise InputError("A class needs a name.")
+    mended = {pick("class", read, classes): class_name(new) for read, new in names}
     return [replace(e, label=mended[e.label]) if e.label in mended else e for e in entries]
 
 
@@ -157,10 +155,4 @@ def without_masks(collection: Collection) -> Collection:
 
 def at_most(entries: list[Entry], per_class: int) -> list[Entry]:
     """The first so many of each class; all, if `per_class` is 0."""
-    seen: Counter[str | None] = Counter()
-    kept = []
-    for entry in entries:
-        seen[entry.label] += 1
-        if not per_class or seen[entry.label] <= per_class:
-            kept.append(entry)
-    return kept
+    return first_of_each(entries, lambda entry: entry.label, per_class or len(entries))

@@ -1,9 +1,12 @@
 """Class and file names as people type them."""
 
 import unicodedata
+from collections.abc import Hashable, Sequence
 
 import regex
 from pathvalidate import sanitize_filename
+
+from core.errors import InputError
 
 
 def tidy(name: str) -> str:
@@ -15,6 +18,19 @@ def tidy(name: str) -> str:
 def name_key(name: str) -> str:
     """Equal for names that differ only by spaces or letter case."""
     return unicodedata.normalize("NFKC", tidy(name)).replace(" ", "").casefold()
+
+
+def class_name(typed: str) -> str:
+    if not (name := tidy(typed)):
+        raise InputError("A class needs a name.")
+    return name
+
+
+def class_meant(said: Hashable, classes: Sequence[Hashable]) -> Hashable:
+    """So "0" is the class 0, and "Ring" the class "ring". What names none is given back."""
+    if said in classes:
+        return said
+    return {name_key(str(label)): label for label in classes}.get(name_key(str(said)), said)
 
 
 def reading_order(name: str) -> list[str | tuple[int, str]]:

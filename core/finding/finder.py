@@ -1,6 +1,5 @@
 """The public finder: a locator says where the objects are, and a classifier what they are."""
 
-from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
@@ -15,6 +14,7 @@ from core.classifier import Classifier
 from core.classifier_file import read_classifier, write_classifier
 from core.data.cutting import MOST_TAUGHT, Box, spoken_for, steadied
 from core.data.reading import PathLike
+from core.data.repeats import first_of_each
 from core.devices import choose_device
 from core.encoders.cache import DescriptorStore
 from core.encoders.pipeline import Source
@@ -122,10 +122,8 @@ class ObjectFinder:
             for box, label in zip(marked.boxes, marked.labels, strict=True)
             if label is not None
         ]
-        seen, taught = Counter[Hashable](), []
-        for window, label in sorted(examples, key=lambda pair: crc32(pair[0].content_id.encode())):
-            seen[label] += 1
-            taught += [(window, label)] * (seen[label] <= MOST_TAUGHT)
+        examples.sort(key=lambda pair: crc32(pair[0].content_id.encode()))
+        taught = first_of_each(examples, lambda pair: pair[1], MOST_TAUGHT)
         windows, labels = zip(*taught, strict=True)
         self.classifier, self._locator = copy(self.classifier).fit(windows, labels), locator
         self._taught = {m.field.key: (m, z) for m, z in zip(fields, zooms_of(fields), strict=True)}

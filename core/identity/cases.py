@@ -1,12 +1,13 @@
 """The one place that settles which images belong to one case. Evidence only ever joins."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from core.data.repeats import DistinctNames
 from core.data.sample import Region, Sample
 from core.identity.case_ids import case_ids, id_in_name, salted
 from core.identity.copies import SIGNATURE_BYTES, CopyIndex, find_copies
@@ -52,13 +53,11 @@ def case_names(
     for row, leader in enumerate(join(evidence)):
         if evidence[row]:
             members[leader].append(row)
-    taken = Counter[str]()
+    distinct = DistinctNames()  # short pseudonyms can clash
     for number, rows in enumerate(members.values(), 1):
         shown = {str(id) for row in rows if case_ids(id := id_in_name(files[row], pattern))}
         ids = frozenset[str]().union(*(evidence[row] for row in rows))
-        name = min(shown, default=pseudonym(ids) if pseudonym else f"Case {number}")
-        taken[name] += 1
-        name += f" ({taken[name]})" * (taken[name] > 1)  # short pseudonyms can clash
+        name = distinct(min(shown, default=pseudonym(ids) if pseudonym else f"Case {number}"))
         for row in rows:
             names[row] = name
     return names

@@ -1,13 +1,14 @@
 """A project at one moment. It never changes, so any thread can read it without a lock."""
 
 import hashlib
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 from core.data.cutting import MOST_TAUGHT, in_pixels
 from core.data.names import name_key
+from core.data.repeats import DistinctNames, first_of_each
 from core.data.sample import Region
 from core.errors import InputError
 from core.identity.case_ids import case_ids, id_in_name, salted
@@ -48,11 +49,9 @@ class Contents(Recovered):
         if self.settings.classifier:
             return []
         teaching = [m for m in self.marks.values() if m.teaches and self.can_teach(m)]
-        seen, surplus = Counter[str | None](), set()
-        for mark in sorted((m for m in teaching if m.is_object), key=_corrections_first):
-            seen[label := self.label_of(mark)] += 1
-            surplus |= {mark.id} if seen[label] > MOST_TAUGHT else set()
-        return [mark for mark in teaching if mark.id not in surplus]
+        objects = sorted((m for m in teaching if m.is_object), key=_corrections_first)
+        kept = {mark.id for mark in first_of_each(objects, self.label_of, MOST_TAUGHT)}
+        return [mark for mark in teaching if not mark.is_object or mark.id in kept]
 
     @cached_property
     def taught_on_clips(self) -> bool:
@@ -84,11 +83,8 @@ class Contents(Recovered):
     @cached_property
     def field_names(self) -> dict[str, str]:
         """By image id. Fields that share a name are still counted apart."""
-        seen, names = Counter[str](), {}
-        for image in (self.images[mark.image_id] for mark in self.fields):
-            seen[image.name] += 1
-            names[image.id] = image.name + f" ({seen[image.name]})" * (seen[image.name] > 1)
-        return names
+        distinct = DistinctNames()
+        return {mark.image_id: distinct(self.images[mark.image_id].name) for mark in self.fields}
 
     @cached_property
     def objects(self) -> list[Mark]:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from core.data.names import counted, tidy
+from core.data.names import class_name, counted
 from core.errors import InputError
 from core.identity.case_ids import id_in_name
 from core.prediction import HELD_BACK, Prediction
@@ -38,8 +38,7 @@ def make_class(project: Project, mark_ids: Collection[str], seen: Mapping[str, P
 
 def rename_class(project: Project, class_id: str, name: str) -> None:
     """Taking another class's name merges the two."""
-    if not (name := tidy(name)):
-        raise InputError("A class needs a name.")
+    name = class_name(name)
     with project.editing("rename a class") as draft:
         contents = teachable(draft.contents)
         own, other = contents.category(class_id), contents.class_named(name)
@@ -198,8 +197,7 @@ def teachable(contents: Contents) -> Contents:
 
 def class_for(project: Project, draft: Draft, name: str) -> Category:
     """The class of that name. A new one takes the place of a spare one, if there is any."""
-    if not (name := tidy(name)):
-        raise InputError("A class needs a name.")
+    name = class_name(name)
     if known := draft.contents.class_named(name):
         draft.put(known)
         return known

@@ -6,7 +6,7 @@ from functools import partial
 
 from core.classifier import Classifier
 from core.data.entry import Entry, with_series_joined
-from core.data.names import counted, name_key
+from core.data.names import class_meant, counted
 from core.encoders.pipeline import Described
 from core.errors import InputError, UnreadableError
 from core.identity.cases import case_names
@@ -27,14 +27,13 @@ class Answers:
 
 def checked_labels(classifier: Classifier, entries: list[Entry]) -> dict[str, str]:
     """By content id, so that a copy of the file will do, under any name."""
-    taught = {name_key(str(label)): str(label) for label in classifier.fitted.classes}
     labels: dict[str, str] = {}
     entries = with_series_joined(entries) if classifier.fitted.judges_slices else entries
     for entry, item in zip(entries, classifier.describe(entries, whole_stacks=False), strict=True):
         if isinstance(item, UnreadableError):
             report_skipped(item)
             continue
-        label = taught.get(name_key(str(entry.label)), str(entry.label))
+        label = str(class_meant(entry.label, classifier.fitted.classes))
         if labels.setdefault(item.sample.content_id, label) != label:
             raise InputError(f"--checked has {entry.name} in two classes. Keep the right one.")
     return labels

@@ -9,7 +9,7 @@ from core.arguments import ordered_classes
 from core.classifier import Classifier, views_for
 from core.classifier_file import read_classifier
 from core.data.entry import Entry
-from core.data.names import name_key
+from core.data.names import class_meant
 from core.errors import InputError
 from core.progress import Step
 from core.projects import edits
@@ -24,10 +24,10 @@ from demo.sorting import project_files
 
 def caution(classifier: Classifier, **given: Any) -> None:
     """A class is named as text, whatever its type in a saved classifier."""
-    labels = {name_key(str(label)): label for label in classifier.fitted.classes}
+    classes = classifier.fitted.classes
     if name := given.get("must_not_miss"):
-        given["must_not_miss"] = labels.get(name_key(name), name)
-        if len(labels) == 1:
+        given["must_not_miss"] = class_meant(name, classes)
+        if len(classes) == 1:
             raise InputError("--must-not-miss needs another class to be mistaken for.")
     vars(classifier).update(given)
     if classifier.fitted.cautions.must_not_miss is None and "sensitivity" in given:
