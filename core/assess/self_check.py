@@ -10,6 +10,7 @@ import numpy as np
 
 from core.assess.intervals import Interval, wilson_interval
 from core.assess.verdict import Tone, summary_of, tone_of, warnings_of
+from core.data.cutting import Box
 from core.prediction import UNSURE_BELOW, Origin
 
 EXPLORING_UNTIL = 5  # examples per class: so far, suggestions seek out odd images
@@ -27,12 +28,9 @@ class ClassCheck:
     specificity_interval: Interval | None
 
 
-Box = tuple[float, float, float, float]  # left, top, right and bottom, as shares of the image
-
-
 @dataclass(frozen=True)
 class Shortcut:
-    """Something at the edge of one class's examples that the others lack."""
+    """Something at the edge of one class's examples that the others lack. Boxes are in shares."""
 
     label: Hashable
     spots: tuple[tuple[int, Box], ...]  # where it shows: an example's index, and a box in it

@@ -12,7 +12,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from core.assess.self_check import Box, Shortcut
+from core.assess.self_check import Shortcut
+from core.data.cutting import Box
 from core.data.sample import Sample
 from core.encoders.patches import CHANNELS, GRID
 from core.encoders.pipeline import Described

@@ -44,7 +44,7 @@ def in_shares(box: Sequence[float], size: tuple[int, int]) -> Box:
 
 def spoken_for(boxes: Sequence[Box], others: Sequence[Box]) -> list[int]:
     """The rows of the boxes that are round the same object as one of the others, one for each."""
-    shared = _overlaps(boxes, others)
+    shared = _every_pair(boxes, others)
     if not shared.size:
         return []
     return sorted(set(shared.argmax(0)[shared.max(0) > _SAME_OBJECT].tolist()))
@@ -52,21 +52,21 @@ def spoken_for(boxes: Sequence[Box], others: Sequence[Box]) -> list[int]:
 
 def steadied(boxes: Sequence[Box], earlier: Sequence[Box]) -> list[Box]:
     """One that has hardly moved stays as it was: still on the screen, and not encoded again."""
-    kept = {new: earlier[old] for new, old in np.argwhere(_overlaps(boxes, earlier) > _UNMOVED)}
+    kept = {new: earlier[old] for new, old in np.argwhere(_every_pair(boxes, earlier) > _UNMOVED)}
     return [kept.get(row, box) for row, box in enumerate(boxes)]
 
 
-def _overlaps(first: Sequence[Box], second: Sequence[Box]) -> np.ndarray:
-    """Intersection over union, of every pair."""
-    a, b = (
-        np.array(first, np.float32).reshape(-1, 1, 4),
-        np.array(second, np.float32).reshape(1, -1, 4),
-    )
-    shared = (
-        (np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])).clip(0).prod(2)
-    )
-    areas = [(boxes[..., 2:] - boxes[..., :2]).prod(2) for boxes in (a, b)]
+def overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Intersection over union, of (..., 4) boxes that broadcast together."""
+    near, far = np.maximum(first, second)[..., :2], np.minimum(first, second)[..., 2:]
+    shared = (far - near).clip(0).prod(-1)
+    areas = [(boxes[..., 2:] - boxes[..., :2]).prod(-1) for boxes in (first, second)]
     return shared / (areas[0] + areas[1] - shared)
+
+
+def _every_pair(first: Sequence[Box], second: Sequence[Box]) -> np.ndarray:
+    rows, columns = (np.array(boxes, np.float32).reshape(-1, 4) for boxes in (first, second))
+    return overlaps(rows[:, None], columns)
 
 
 def is_cut(sample: Sample) -> bool:

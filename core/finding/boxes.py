@@ -5,6 +5,8 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
+from core.data.cutting import overlaps as overlaps
+
 _TOUCHING = 2  # pixels from the edge, within which a box counts as cut by it
 
 
@@ -40,13 +42,6 @@ def are_cut(boxes: np.ndarray, extent: np.ndarray) -> np.ndarray:
 def diameters(boxes: np.ndarray, extent: np.ndarray) -> np.ndarray:
     """Of the objects. One that the edge cuts is at least as large as its box's longer side."""
     return np.where(are_cut(boxes, extent), sides(boxes).max(1), np.sqrt(sides(boxes).prod(1)))
-
-
-def overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Intersection over union, row by row."""
-    inner = np.minimum(first[:, 2:], second[:, 2:]) - np.maximum(first[:, :2], second[:, :2])
-    shared = inner.clip(0).prod(1)
-    return shared / (sides(first).prod(1) + sides(second).prod(1) - shared)
 
 
 def match(

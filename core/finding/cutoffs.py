@@ -7,7 +7,7 @@ import numpy as np
 
 from core.finding.boxes import centres, edge_distances, match
 from core.finding.detector import Cutoffs
-from core.finding.heat import Peaks
+from core.finding.heat import WHOLE, Peaks
 from core.finding.kinds import Kind
 
 # The share of the way from the clutter up to a typical object, and the clutter's peaks for each
@@ -15,7 +15,7 @@ from core.finding.kinds import Kind
 TO_LEARN_FROM, TO_REPORT = (0.46, 2), (0.52, 1)
 _ABOVE_NEGATIVES = 0.3  # the same share, from the objects that were removed
 _HIGHEST, _LOST_PER_NEGATIVE = 0.86, 3
-_HALF_IN_VIEW, _PLAINLY_CUT, _WHOLE = 0.2, 0.34, 0.45  # depths
+_HALF_IN_VIEW, _PLAINLY_CUT = 0.2, 0.34  # depths
 _HEIGHTS, _DEPTHS = np.arange(0.2, 1, 0.02), (0.0, 0.1, 0.2, 0.25, 0.3, 0.35, 0.45)
 _DOUBT = 100.0  # errors that a checked field must save, per squared move from the first guess
 
@@ -74,7 +74,7 @@ def depth_cutoff(kind: Kind) -> float:
         )
 
     shallowest, removed = depths("objects").min(), depths("negatives")
-    removed = removed[removed < min(shallowest, _WHOLE)]
+    removed = removed[removed < min(shallowest, WHOLE)]
     usual = 0.0 if shallowest < _PLAINLY_CUT else _HALF_IN_VIEW
     return float(max(usual, np.median(removed))) if len(removed) > 1 else usual
 

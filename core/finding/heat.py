@@ -24,7 +24,7 @@ OUTPUTS = _DRAWN**2
 # These are in diameters of the object.
 _SPREAD = 0.2
 _APART = 0.35  # the closest that two objects' centres are told apart
-_WHOLE = 0.45  # from the edge, beyond which an object is all in view
+WHOLE = 0.45  # from the edge, beyond which an object is all in view
 
 _LEAST_IN_VIEW = 0.25  # of an object that a view's own edge cuts
 
@@ -91,7 +91,7 @@ def peaks_of(
     tops = (heat == cv2.dilate(heat, np.ones((3, 3)))) & (heat > lowest / (1 + gain))
     points = (np.argwhere(tops)[:, ::-1] + 0.5) * cell / 2
     depths = edge_distances(points, extent) / diameter
-    heights = heat[tops] * (1 + gain * (1 - depths / _WHOLE).clip(0, 1))
+    heights = heat[tops] * (1 + gain * (1 - depths / WHOLE).clip(0, 1))
     peaks = Peaks(points, heights, depths)[np.argsort(-heights, kind="stable")]
     peaks = peaks[(peaks.heights > lowest) & (peaks.depths > 0)]
     crowded = KDTree(peaks.points).query_pairs(_APART * diameter, output_type="ndarray")

@@ -24,7 +24,6 @@ _MAY_NEST = 2.5  # times smaller, and an object may lie on or in another
 class Located:
     boxes: np.ndarray  # (objects, 4) in the file's pixels, the best first
     scores: np.ndarray  # about 1 for a typical object
-    zoom: float  # the field's magnification, beside that of the field with most marks
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +54,7 @@ class Locator:
         kinds = np.repeat(np.arange(len(found)), [len(own) for _, own in found])
         order = np.argsort(-scores, kind="stable")
         order = order[_distinct(boxes[order], kinds[order])]
-        return Located(boxes[order], scores[order], zoom)
+        return Located(boxes[order], scores[order])
 
 
 def _distinct(boxes: np.ndarray, kinds: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from core.cautions import LEAST_SENSITIVITY, MOST_SENSITIVITY, USUAL_SENSITIVITY
+from core.data.cutting import Box
 from core.data.decoded import CT_WINDOWS, Pages, ReadOptions
 from core.data.limits import MAX_FRAMES, MAX_PIXELS
 from core.data.sample import Region
@@ -162,7 +163,7 @@ class Mark(Listed):
         return self.made_by != "file" and self.slice is None
 
     @property
-    def box(self) -> tuple[float, float, float, float]:
+    def box(self) -> Box:
         return self.region.box or (0, 0, 1, 1)
 
     @property

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from core.data.cutting import Box
 from core.errors import InputError
 from core.projects.edits import teachable
 from core.projects.store import Project
@@ -28,7 +29,7 @@ def set_general_region(project: Project, mark_id: str, **parts: Any) -> None:
         draft.put(mark.but(region=replace(mark.region, **dict.fromkeys(own))))
 
 
-def box_all(project: Project, box: tuple[float, float, float, float]) -> None:
+def box_all(project: Project, box: Box) -> None:
     """Narrows what the model sees of every image, now and later, to this share of it."""
     with project.editing("crop every image") as draft:
         settings, marks = teachable(draft.contents).settings, draft.contents.marks.values()

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from core import FewsightError, ObjectFinder, read_sample
+from core.data.cutting import overlaps
 from core.errors import InputError, ModelError
-from core.finding.boxes import as_boxes, centres, match, overlaps
+from core.finding.boxes import as_boxes, centres, match
 from core.finding.field import Field
 from tests.finding.smears import BLUE, DARK, RED, drawn, f1, first, smear
 from tests.pictures import save
