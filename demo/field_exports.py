@@ -37,13 +37,13 @@ class FoundField:
 
 def fields_of(project: Project, contents: Contents, rows: Iterable[Result]) -> list[FoundField]:
     """Without those that are damaged."""
-    own, damaged = defaultdict(list), project.pictures.damaged
+    own = defaultdict(list)
     for row in rows:
         own[row.name].append(row)
     return [
         FoundField(name, project.field(contents, id), own[name], contents.case_names[id])
         for id, name in contents.field_names.items()
-        if damaged.isdisjoint(contents.images[id].files)
+        if not project.is_damaged(contents.images[id])
     ]
 
 

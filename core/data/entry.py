@@ -36,6 +36,10 @@ class Entry:
     def case_ids(self) -> frozenset[str]:
         return case_ids(self.patient).union(*(case_ids(**{k: v}) for k, v in self.other_ids))
 
+    def under(self, general: ReadOptions) -> "Entry":
+        """With whatever its own options leave unsaid taken from these."""
+        return replace(self, options=self.options.over(general))
+
     def read(self) -> Sample:
         try:
             sample = read_file(self.stored, self.options)

@@ -94,7 +94,7 @@ def _read(source: Source, options: ReadOptions) -> tuple[Sample, Callable[[Sampl
         source = Entry(str(Path(source)), Path(source))
     if not isinstance(source, Entry):
         return read_sample(source), lambda sample: sample
-    entry = replace(source, options=source.options.over(options))
+    entry = source.under(options)
     return entry.read(), partial(without_pixels, path=entry.stored, options=entry.options)
 
 

@@ -24,7 +24,7 @@ class Field:
     def read(cls, image: Source, options: ReadOptions | None = None) -> "Field":
         options = options or ReadOptions()
         if isinstance(image, Entry):
-            sample = replace(image, options=image.options.over(options)).read()
+            sample = image.under(options).read()
         else:
             sample = read_sample(image, pages=options.pages, window=options.window)
         if sample.frame_count > 1:

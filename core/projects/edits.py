@@ -176,11 +176,7 @@ def discard_damaged(project: Project) -> None:
         contents = draft.contents
         draft.discard(contents.set_aside)
         draft.put(contents.settings, *contents.classes.values())
-        spoilt = {
-            image.id
-            for image in contents.images.values()
-            if project.pictures.damaged.intersection(image.files)
-        }
+        spoilt = {image.id for image in contents.images.values() if project.is_damaged(image)}
         _remove(draft, (mark for mark in contents.marks.values() if mark.image_id in spoilt))
         marked = {mark.image_id for mark in contents.marks.values()}
         draft.remove(*(image for image in contents.images.values() if image.id not in marked))

@@ -71,7 +71,7 @@ class FieldSearch:
         """Of the fields that teach."""
         damaged = self._project.pictures.damaged
         taught = {mark.image_id for mark in contents.locating_marks} if damaged else ()
-        return sorted(id for id in taught if damaged.intersection(contents.images[id].files))
+        return sorted(id for id in taught if self._project.is_damaged(contents.images[id]))
 
     def _key(self, contents: Contents, field: Mark) -> str:
         basis = self._basis(contents)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal, Self
 
 import numpy as np
@@ -168,9 +168,7 @@ class Import:
         entry, settings = self._entries[row][0], self._settings.but(**self._chosen)
         try:
             image, about = store_entry(
-                replace(entry, options=entry.options.over(settings.read_options)),
-                self._staging,
-                settings.salt,
+                entry.under(settings.read_options), self._staging, settings.salt
             )
         except UnreadableError as error:
             self._read[row] = UnreadableError(entry.name, error.cause)

@@ -55,12 +55,12 @@ class ProjectResults:
 
     def waiting(self, contents: Contents) -> list[Mark]:
         """The queries that `catch_up` has yet to answer."""
-        fit, damaged = self.current(contents), self.project.pictures.damaged
+        fit = self.current(contents)
         return [
             mark
             for mark in contents.asked
             if not (fit and contents.window_of(mark) in fit.answers)
-            and not (damaged and damaged.intersection(contents.images[mark.image_id].files))
+            and not self.project.is_damaged(contents.images[mark.image_id])
         ]
 
     def rows(self, contents: Contents, or_earlier: bool = False) -> list[Result]:
@@ -70,11 +70,9 @@ class ProjectResults:
             self.latest if or_earlier and contents.can_classify else fit.answers if fit else {}
         )
         urgency = latest.urgency if (latest := fit or self._fit) else lambda *_: 0
-        damaged = self.project.pictures.damaged
         # A damaged field can't be searched, and its few labels would pass for its count.
-        lost = {
-            f.image_id for f in contents.fields if damaged & {*contents.images[f.image_id].files}
-        }
+        fields = (contents.images[mark.image_id] for mark in contents.fields)
+        lost = {image.id for image in fields if self.project.is_damaged(image)}
         marks = (mark for mark in contents.queries if mark.image_id not in lost)
         return [row_of(contents, mark, answers, urgency) for mark in marks]
 

@@ -23,6 +23,7 @@ from core.projects.pictures import DAMAGED, PictureFolder
 from core.projects.records import (
     FORMAT_VERSION,
     Category,
+    Image,
     Mark,
     ProjectSettings,
     Record,
@@ -169,9 +170,13 @@ class Project:
 
     def damage(self) -> list[UnreadableError]:
         """Damaged records, and the images whose pictures have been found damaged so far."""
-        contents, damaged = self.contents, self.pictures.damaged
-        spoilt = [i for i in contents.images.values() if damaged and damaged.intersection(i.files)]
+        contents = self.contents
+        spoilt = filter(self.is_damaged, contents.images.values())
         return [*contents.set_aside.values(), *(UnreadableError(i.name, DAMAGED) for i in spoilt)]
+
+    def is_damaged(self, image: Image) -> bool:
+        damaged = self.pictures.damaged
+        return bool(damaged) and not damaged.isdisjoint(image.files)
 
     def sweep(self, among: Collection[str] | None = None) -> None:
         """Erases pictures and descriptors that neither the project nor its history names.

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
+from core.assess.self_check import EXPLORING_UNTIL
 from core.counting.sampling import USUAL_SAMPLE
 from core.projects.blind_labels import Suggestions, could_teach, sample_to_test, suggestions
 from core.projects.fit import Fit
@@ -19,7 +20,6 @@ from demo.work.engine import import_engine
 from demo.work.jobs import Steps
 
 _FEWEST_TO_CHOOSE_FROM, _FIRST_SHOWN, _FETCHED_AHEAD = 10, 6, 2
-_ENOUGH_PER_CLASS = 5
 
 
 @dataclass(frozen=True)
@@ -178,6 +178,6 @@ def _last(scene: Scene, mark: Mark) -> tuple[Name, str] | None:
 
 
 def _advice(found: Suggestions | None, counts: Counter[str]) -> str:
-    if len(counts) < 2 or counts.total() < _ENOUGH_PER_CLASS * len(counts):
+    if len(counts) < 2 or counts.total() < EXPLORING_UNTIL * len(counts):
         return ""
     return "levelled" if found and found.levelled_off else "enough"
