@@ -46,10 +46,11 @@ def next_labels(
     exploring = True
     if fitted and len(fitted.classes) > 1:
         sizes = np.bincount(fitted.check.labels)
-        need = _LEAST_NEED + _doubts(classifier, fitted, described)
+        doubts, shares = _doubts_and_shares(classifier, fitted, described)
+        need = _LEAST_NEED + doubts
         # Odd images find rare classes early on. Later, they only drag the boundary about.
         if not (exploring := bool(sizes.mean() < EXPLORING_UNTIL)):
-            need *= fitted.probabilities(features).numpy() @ sizes**-2.0
+            need *= shares @ sizes**-2.0
     taught = [examples.support.originals] if examples else []
     places, rows = _places(torch.cat([parts(features), *taught]), parts), np.flatnonzero(free)
     covered = np.delete(places, rows, 0)
@@ -80,12 +81,16 @@ def _places(features: Tensor, parts: Parts) -> np.ndarray:
     return sketched(Neighbourhood.of(folder).examples)
 
 
-def _doubts(classifier: Configured, fitted: Fitted, described: Sequence[Described]) -> np.ndarray:
-    """Whole where the batch says that the confidence is worthless."""
+def _doubts_and_shares(
+    classifier: Configured, fitted: Fitted, described: Sequence[Described]
+) -> tuple[np.ndarray, np.ndarray]:
+    """A doubt is whole where the batch says that the confidence is worthless."""
     found = list(judge_each(described, fitted, classifier.describe))
     rows = [row for row, one in enumerate(found) if isinstance(one, Judged)]
     members, doubts = [Member(one) for one in found if isinstance(one, Judged)], np.ones(len(found))
+    shares = np.full((len(found), len(fitted.classes)), 1 / len(fitted.classes))
     for row, answer in zip(rows, survey_of(fitted, members).predictions, strict=True):
-        second, best = sorted(answer.probabilities.values())[-2:]
+        shares[row] = list(answer.probabilities.values())
+        second, best = np.sort(shares[row])[-2:]
         doubts[row] = 1 if answer.out_of_depth else 1 - (best - second)
-    return doubts
+    return doubts, shares
