@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import torch
 
+from core.assess.intervals import Z
 from core.data.parallel import Progress
 from core.errors import InputError
 from core.stages.learner import Learner
@@ -27,9 +28,7 @@ class Estimate:
     @classmethod
     def of(cls, values: list[float]) -> "Estimate":
         spread = float(np.std(values, ddof=1)) if len(values) > 1 else 1.0
-        return cls(
-            float(np.mean(values)), min(1.0, 1.96 * spread / len(values) ** 0.5), tuple(values)
-        )
+        return cls(float(np.mean(values)), min(1.0, Z * spread / len(values) ** 0.5), tuple(values))
 
     def minus(self, other: "Estimate") -> "Estimate":
         """Episode by episode, so both must come from the same ones."""
