@@ -1,13 +1,14 @@
 """A project at one moment. It never changes, so any thread can read it without a lock."""
 
 import hashlib
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 from core.data.cutting import MOST_TAUGHT, in_pixels
 from core.data.names import name_key
+from core.data.repeats import DistinctNames, first_of_each
 from core.data.sample import Region
 from core.errors import InputError
 from core.identity.case_ids import case_ids, id_in_name, salted
@@ -17,6 +18,14 @@ from core.projects.records import Category, Listed, Mark
 from core.projects.recovery import Recovered
 
 Window = tuple[str, Region]  # the content ids of a picture and any slices, and a region of them
+
+
+@dataclass(frozen=True)
+class Basis:
+    """All that a classifier fitted to some contents depends on."""
+
+    names: dict[str, str]  # of the classes that are taught, by id
+    rest: tuple[object, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,11 +49,9 @@ class Contents(Recovered):
         if self.settings.classifier:
             return []
         teaching = [m for m in self.marks.values() if m.teaches and self.can_teach(m)]
-        seen, surplus = Counter[str | None](), set()
-        for mark in sorted((m for m in teaching if m.is_object), key=_corrections_first):
-            seen[label := self.label_of(mark)] += 1
-            surplus |= {mark.id} if seen[label] > MOST_TAUGHT else set()
-        return [mark for mark in teaching if mark.id not in surplus]
+        objects = sorted((m for m in teaching if m.is_object), key=_corrections_first)
+        kept = {mark.id for mark in first_of_each(objects, self.label_of, MOST_TAUGHT)}
+        return [mark for mark in teaching if not mark.is_object or mark.id in kept]
 
     @cached_property
     def taught_on_clips(self) -> bool:
@@ -76,11 +83,8 @@ class Contents(Recovered):
     @cached_property
     def field_names(self) -> dict[str, str]:
         """By image id. Fields that share a name are still counted apart."""
-        seen, names = Counter[str](), {}
-        for image in (self.images[mark.image_id] for mark in self.fields):
-            seen[image.name] += 1
-            names[image.id] = image.name + f" ({seen[image.name]})" * (seen[image.name] > 1)
-        return names
+        distinct = DistinctNames()
+        return {mark.image_id: distinct(self.images[mark.image_id].name) for mark in self.fields}
 
     @cached_property
     def objects(self) -> list[Mark]:
@@ -210,19 +214,22 @@ class Contents(Recovered):
         return dict(zip(self.images, names, strict=True))
 
     @cached_property
-    def basis(self) -> tuple[object, ...]:
-        """All that a classifier fitted to these contents depends on."""
-        pattern = bool(self.settings.patient_pattern)
-        return (
-            self.settings.but(name=""),
-            [
-                (m.id, self.window_of(m), self.label_of(m), m.label and m.label.origin)
-                for m in self.examples
-            ],
+    def basis(self) -> Basis:
+        settings, pattern = self.settings, bool(self.settings.patient_pattern)
+        taught = [(mark, mark.label) for mark in self.examples if mark.label]
+        names = {label.class_id: self.classes[label.class_id].name for _, label in taught}
+        cautioned = (
+            self.heir(id or "") for id in (settings.must_not_miss, settings.accepted_shortcut)
+        )
+        rest = (
+            settings.but(name=""),
+            [category and category.id for category in cautioned],  # a merge passes a caution on
+            [(m.id, self.window_of(m), label.class_id, label.origin) for m, label in taught],
             [self.images[mark.image_id] for mark in self.examples],
             # An image with two ids may join two examples' cases.
             [image for image in self.images.values() if len(image.case_ids) + pattern > 1],
         )
+        return Basis(names, rest)
 
     def _is_asked_volume(self, mark: Mark) -> bool:
         return mark.role == "query" and bool(self.slices_of(mark))

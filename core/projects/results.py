@@ -45,9 +45,8 @@ class ProjectResults:
 
     def current(self, contents: Contents) -> Fit | None:
         """None until `catch_up` has fitted these contents."""
-        fit = self._fit
-        mended = fit and not fit.lacking <= self.project.pictures.damaged
-        return fit if fit and not mended and fit.basis == contents.basis else None
+        fit = self._unmended()
+        return fit if fit and fit.basis == contents.basis else None
 
     @property
     def last_fit(self) -> Fit | None:
@@ -56,12 +55,12 @@ class ProjectResults:
 
     def waiting(self, contents: Contents) -> list[Mark]:
         """The queries that `catch_up` has yet to answer."""
-        fit, damaged = self.current(contents), self.project.pictures.damaged
+        fit = self.current(contents)
         return [
             mark
             for mark in contents.asked
             if not (fit and contents.window_of(mark) in fit.answers)
-            and not (damaged and damaged.intersection(contents.images[mark.image_id].files))
+            and not self.project.is_damaged(contents.images[mark.image_id])
         ]
 
     def rows(self, contents: Contents, or_earlier: bool = False) -> list[Result]:
@@ -71,12 +70,9 @@ class ProjectResults:
             self.latest if or_earlier and contents.can_classify else fit.answers if fit else {}
         )
         urgency = latest.urgency if (latest := fit or self._fit) else lambda *_: 0
-        damaged = (
-            self.project.pictures.damaged
-        )  # such a field's few labels would pass for its count
-        lost = {
-            f.image_id for f in contents.fields if damaged & {*contents.images[f.image_id].files}
-        }
+        # A damaged field can't be searched, and its few labels would pass for its count.
+        fields = (contents.images[mark.image_id] for mark in contents.fields)
+        lost = {image.id for image in fields if self.project.is_damaged(image)}
         marks = (mark for mark in contents.queries if mark.image_id not in lost)
         return [row_of(contents, mark, answers, urgency) for mark in marks]
 
@@ -196,10 +192,21 @@ class ProjectResults:
         self.latest |= surveyed(contents, fit)
 
     def refit(self, contents: Contents) -> Generator[Step, None, Fit]:
+        """A class's new name keeps the fit and its answers, where it can."""
+        # An option names its class by its text, which may now be another's.
+        earlier = None if "must_not_miss" in self._options else self._unmended()
+        if earlier and (renamed := earlier.renamed(contents.basis)):
+            self._fit = renamed
+            return renamed
         if not self._fit or self._fit.classifier.model != contents.settings.model:
             yield Step("Loading the model (the first time, it is downloaded)")
         self._fit = yield from self.fit(contents)
         return self._fit
+
+    def _unmended(self) -> Fit | None:
+        """The last fit, unless a picture that it had to do without is whole again."""
+        fit = self._fit
+        return fit if fit and fit.lacking <= self.project.pictures.damaged else None
 
     def _readable(
         self, classifier: Classifier, contents: Contents, marks: list[Mark], views: int, stage: str
