@@ -11,7 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from core import Found, ObjectFinder, Sample, read_image, read_sample
-from core.finding.boxes import are_cut, as_boxes, centres, clipped, match, overlaps
+from core.data.cutting import overlaps
+from core.finding.boxes import are_cut, as_boxes, centres, clipped, match
 from core.finding.marks import Mark
 
 SEED = int(os.environ.get("SEED", 0))  # settings are chosen with 1, which has the other fields

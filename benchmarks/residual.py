@@ -9,7 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.common import RUNS, Split, cached_classifier, encoded, samples, table
+from benchmarks.common import (
+    RUNS,
+    Split,
+    cached_classifier,
+    encoded,
+    medical_folders,
+    samples,
+    table,
+)
 from core.assess.episodes import Estimate, draw_episodes, episode_accuracy
 from core.assets import CHECKPOINTS
 from core.data.entry import Entry
@@ -53,7 +61,7 @@ def run(data: Path) -> None:
         ["Run", "1 shot", "Reconstruction loss"],
         ([n, _accuracy(n, mini, "near", 1), _last(n)["recon"]] for n in splits),
     )
-    sources = [mini, data / "cub", *sorted((data / "medical").iterdir())]
+    sources = [mini, data / "cub", *medical_folders(data), data / "lung-ultrasound"]
     table(
         "Domain distance from ten examples",
         ["Set", "5th percentile", "Median", "95th", "Called distant"],

@@ -247,7 +247,10 @@ class Classifier(Configured):
     @classmethod
     def load(cls, path: PathLike, model: str | Path | None = None, **options: Any) -> Self:
         """`model` says where the checkpoint that it was fitted with is now."""
-        saved = read_classifier(Path(path))
+        return cls.of(read_classifier(Path(path)), model, **options)
+
+    @classmethod
+    def of(cls, saved: SavedClassifier, model: str | Path | None = None, **options: Any) -> Self:
         feature = "+".join(saved.fitted.parts.names)
         own: dict[str, Any] = {"head": saved.head, "feature": feature, "region": saved.region}
         own |= asdict(saved.options) | vars(saved.fitted.cautions)

@@ -107,7 +107,7 @@ def _off_backdrop(frame: np.ndarray) -> np.ndarray | None:
 
 def _is_lace(cut_out: np.ndarray) -> bool:
     """A backdrop with a little grain is flat only in patches."""
-    return bool((cv2.medianBlur(cut_out, 5) != cut_out).mean() > 0.025)
+    return bool((cv2.medianBlur(cut_out, max(5, len(cut_out) // 30 | 1)) != cut_out).mean() > 0.025)
 
 
 def _snap_to_edges(

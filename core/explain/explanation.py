@@ -86,7 +86,7 @@ def heatmaps(
     def heatmap(maps: Iterable[np.ndarray], peak: float | None = None) -> np.ndarray:
         clip = _summed(list(maps))
         shown = clip[restretched(frame, len(frames), len(clip))]
-        scaled = strength * shown / max(peak or float(np.abs(clip).max()), 1e-12)
+        scaled = strength * shown / max(peak or float(max(clip.max(), -clip.min() / 2)), 1e-12)
         return onto_image(scaled, sample).clip(0, 1)
 
     peaks = _summed(found.elementwise).max((1, 2))

@@ -45,7 +45,7 @@ class LayerMaps:
     def response(self, layer: str, channel: int) -> np.ndarray:
         """From 0 to 1, over the image. Only what is above the image's average shows."""
         values = self.grids[layer][..., channel]
-        above = unit_range((values - values.mean()).relu()[None])[0]
+        above = unit_range((values - values.mean()).relu()[None])[0] ** 2
         return onto_image(above.numpy(), self.sample).clip(0, 1)
 
     @cached_property

@@ -5,8 +5,6 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from core.data.cutting import overlaps as overlaps
-
 _TOUCHING = 2  # pixels from the edge, within which a box counts as cut by it
 
 

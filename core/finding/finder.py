@@ -77,9 +77,9 @@ class ObjectFinder:
     @classmethod
     def load(cls, path: PathLike, **options: Any) -> Self:
         """What `save` wrote, or the page's saved classifier of a project that finds objects."""
-        if (locator := read_classifier(Path(path)).locator) is None:
+        if (saved := read_classifier(Path(path))).locator is None:
             raise InputError(f"{Path(path).name} classifies whole images, and finds no objects.")
-        return cls.of(locator, Classifier.load(path, **options))
+        return cls.of(saved.locator, Classifier.of(saved, **options))
 
     def save(self, path: PathLike) -> None:
         """One file, with no pixels, boxes or file names."""

@@ -44,9 +44,9 @@ def from_entries(entries: list[Entry], options: dict[str, Any], inputs: Inputs) 
 
 def from_file(path: Path, options: dict[str, Any]) -> Classifier:
     _refuse_refitting(options)
-    if read_classifier(path).locator:
+    if (saved := read_classifier(path)).locator:
         raise InputError(f"{path.name} finds objects in fields. Use count for it.")
-    return Classifier.load(path, **options)
+    return Classifier.of(saved, **options)
 
 
 def _refuse_refitting(options: dict[str, Any]) -> None:

@@ -4,7 +4,8 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 
-from core.assess.self_check import Box, SelfCheck, Shortcut
+from core.assess.self_check import SelfCheck, Shortcut
+from core.data.cutting import Box
 from core.errors import UnreadableError
 from core.projects.file_cues import file_cues
 from core.projects.fit import Fit

@@ -11,14 +11,14 @@ from core.data.sample import Sample, restretched
 from core.projects.fit import Fit
 from core.projects.records import Mark
 from demo.page.parts import Name, confidence
-from demo.page.pictures import spot_picture
+from demo.page.pictures import BLANK_BELOW, spot_picture
 from demo.page.scene import Scene
 from demo.page.studies import Study
 
 if TYPE_CHECKING:
     from core.explain.explanation import Heatmaps
 
-BLANK_BELOW = 0.35  # where the first contour is drawn
+_UNLIKELY = 0.35
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def heat_of(scene: Scene, maps: Heatmaps) -> np.ndarray:
 def why_blank(scene: Scene, mark: Mark, maps: Heatmaps) -> str:
     if heat_of(scene, maps).max() >= BLANK_BELOW:
         return ""
-    if maps.probability < BLANK_BELOW:
+    if maps.probability < _UNLIKELY:
         chance = confidence(maps.probability)
         return f"The map is nearly blank, since the model gives “{maps.target}” only {chance}."
     sample, frame = scene.on_show(mark)

@@ -9,7 +9,6 @@ from core.data.sample import Sample, shrink, squares
 from core.projects.fit import Fit
 from core.projects.records import Mark
 from demo.page.evidence import (
-    BLANK_BELOW,
     Matches,
     heat_of,
     heatmaps_on_show,
@@ -18,7 +17,7 @@ from demo.page.evidence import (
     why_blank,
 )
 from demo.page.parts import Answer, Name, NotReady, Plate, Strip
-from demo.page.pictures import cut_out, heat_film, outline_film, overlay
+from demo.page.pictures import BLANK_BELOW, cut_out, heat_film, outline_film, overlay
 from demo.page.regions import Effect, Regions, effect_study, regions
 from demo.page.scene import Scene
 from demo.page.studies import Finding, Study

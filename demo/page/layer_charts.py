@@ -21,7 +21,7 @@ _IDEAS = {
     "middle layers": "+ middle layers",
     "foreground": "+ foreground",
 }
-_POOLS = {"": "whole image", "mean": "foreground", "foreground": "foreground's textures"}
+_POOLS = {"": "whole image", "mean": "foreground", "foreground": "textures"}
 _BAR_HEIGHT = 26
 
 
@@ -47,7 +47,13 @@ def ideas(scores: Mapping[Idea, tuple[float, Interval]], chance: float) -> Chart
         "color": INK,
     }
     values = {name: value for name, (value, _) in named.items()}
-    figure = _bars(values, "{:.0%}", PERCENT | {"title": "Held-out accuracy"}, error_x=spread)
+    figure = _bars(
+        values,
+        "{:.0%}",
+        PERCENT | {"title": "Held-out accuracy"},
+        error_x=spread,
+        marker_color="#7fd0c8",
+    )
     figure.add_vline(chance, line={"dash": "dot", "color": INK})
     figure.add_annotation(
         text="chance", x=chance, yref="paper", y=1, yanchor="bottom", showarrow=False

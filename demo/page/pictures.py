@@ -19,11 +19,12 @@ _MARK, _ALARM = (0, 229, 255), (255, 40, 60)
 # By heat: red, green, blue and opacity. `.legend` in inside.css draws the same.
 _HEAT = {
     0.0: (255, 110, 0, 0),
-    0.2: (255, 110, 0, 0),
-    0.5: (255, 160, 0, 55),
+    0.1: (255, 110, 0, 0),
+    0.5: (255, 160, 0, 65),
     1.0: (255, 240, 40, 85),
 }
-_CONTOURS = {0.35: (255, 120, 0), 0.65: (255, 240, 40)}
+BLANK_BELOW = 0.25
+_CONTOURS = {BLANK_BELOW: (255, 120, 0), 0.6: (255, 240, 40)}
 _HEAT_COLOURS = np.stack(
     [np.interp(np.arange(256) / 255, list(_HEAT), own) for own in np.array([*_HEAT.values()]).T], 1
 ).astype(np.uint8)

@@ -46,7 +46,7 @@ class Scene:
         # Read first: if nothing is under way now, all that follows is final.
         self.busy, self.settled = self.opened.busy, self.opened.up_to_date
         self.project, self.studies = self.opened.project, visit.studies
-        self.contents, self.damaged = self.project.contents, self.project.pictures.damaged
+        self.contents = self.project.contents
         self.fit = self.opened.results.current(self.contents)
 
     @cached_property
@@ -73,8 +73,7 @@ class Scene:
         return self.names.get(str(label)) or Name("", "", str(label), GREY)
 
     def is_damaged(self, mark: Mark) -> bool:
-        files = self.contents.images[mark.image_id].files if self.damaged else ()
-        return not self.damaged.isdisjoint(files)
+        return self.project.is_damaged(self.contents.images[mark.image_id])
 
     def thumb(self, mark: Mark, captioned: bool = False, note: str = "") -> Thumb:
         image, label = self.contents.images[mark.image_id], self.contents.label_of(mark)
