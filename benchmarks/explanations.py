@@ -39,7 +39,11 @@ def run(data: Path) -> None:
     halves = [float(np.mean(some)) for some in (overlaps, overlaps[::2], overlaps[1::2])]
     table("Foreground IoU on ECSSD", ["All", "Half used for settings", "Other half"], [halves])
     headings = ["Set", "Kept", "Unsure", "Unlike", "Wrong", "Kept by a plain crop"]
-    table("Confident right answers, once boxed", headings, with_mean(map(_boxing, medical(data))))
+    table(
+        "Confident right answers, once boxed",
+        headings,
+        with_mean(filter(None, map(_boxing, medical(data)))),
+    )
 
 
 def _faithfulness(model: str, split: Split, every: int) -> list[Any]:
@@ -69,7 +73,7 @@ def _boxing(split: Split) -> list[Any]:
             )
             kinds = [said == word for word in (truth, "Unsure", "Unlike your examples")]
             rows.append([*kinds, not any(kinds), cropped == truth])
-    return [split.name, *np.mean(rows, 0)]
+    return [split.name, *np.mean(rows, 0)] if rows else []
 
 
 def _round_foreground(sample: Sample) -> Region:

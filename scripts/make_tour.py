@@ -1,4 +1,4 @@
-"""Record the README's animation, of synthetic cells: `python -m scripts.make_tour docs/tour.gif`."""
+"""Record the README's animation: `python -m scripts.make_tour docs/tour.webp`."""
 
 import io
 import tempfile
@@ -10,7 +10,7 @@ from PIL import Image
 
 from tests.serving import Server, Visitor, chromium
 
-SCREEN, WIDTH = {"width": 1280, "height": 760}, 960
+SCREEN = {"width": 1280, "height": 760}
 
 
 def tour(user: Visitor) -> Iterator[int]:
@@ -41,10 +41,11 @@ def main(out: Path) -> None:
         for duration in tour(user):
             user.page.wait_for_timeout(400)
             frame = Image.open(io.BytesIO(user.page.screenshot())).convert("RGB")
-            frame.thumbnail((WIDTH, WIDTH), Image.Resampling.LANCZOS)
-            frames.append(frame.quantize(dither=Image.Dither.NONE))
+            frames.append(frame)
             durations.append(duration)
-    frames[0].save(out, save_all=True, append_images=frames[1:], duration=durations, loop=0)
+    frames[0].save(
+        out, save_all=True, append_images=frames[1:], duration=durations, loop=0, quality=80
+    )
 
 
 if __name__ == "__main__":

@@ -101,7 +101,7 @@ def test_minute_5_and_a_lassoed_group(user):
     user.pick("text=Label or move to", "red")
     user.tab("Classify")
     assert {row["outcome"] for row in user.results()} == {"red"}
-    assert user.page.locator(".class-top > .muted").all_inner_texts() == ["16", "28", "16"]
+    assert user.page.locator(".class-top .muted").all_inner_texts() == ["16", "28", "16"]
 
 
 def test_minutes_7_to_9(user):
