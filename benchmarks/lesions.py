@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -14,10 +15,18 @@ from torch import Tensor
 from benchmarks.common import Split, cached_classifier, samples
 from core import FewShotClassifier, Sample, read_image
 from core.data.sample import resize
+from core.encoders.backbones import DINOV2, TimmBackbone, load_with_timm
+from core.encoders.fused import DEFAULT, FusedEncoder
 from core.explain.explanation import log_odds
 
 _EPISODES = 3
 _BLOCKS = (6, 9, 10)
+
+
+@cache
+def _on_timm() -> FusedEncoder:
+    """The peer needs modules to hook."""
+    return FusedEncoder(load_with_timm(DINOV2, torch.device("cpu")), DEFAULT)
 
 
 class _Wrapped(torch.nn.Module):
@@ -25,9 +34,9 @@ class _Wrapped(torch.nn.Module):
 
     def __init__(self, classifier: FewShotClassifier, sample: Sample, label: str) -> None:
         super().__init__()
-        self.encoder: Any = classifier.encoder
+        self.encoder = _on_timm()
         self.fitted, self.sample, self.label = classifier.fitted, sample, label
-        self.network = self.encoder.backbone.model
+        self.network = cast(TimmBackbone, self.encoder.backbone).model
 
     def forward(self, _: Tensor) -> Tensor:
         descriptor = self.encoder.trace(self.sample).descriptor

@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -37,6 +38,7 @@ def _measure(split: Split, home: Path, browser: Any) -> Iterator[list[Any]]:
     def take(count: int) -> list[Path]:
         return [next(fresh) for _ in range(count)]
 
+    yield from _from_a_shell(examples, labels, take(20), home / "shell")
     start = time.perf_counter()
     with Server(home) as server:
         user = Visitor(browser, server.url)
@@ -44,21 +46,14 @@ def _measure(split: Split, home: Path, browser: Any) -> Iterator[list[Any]]:
         yield ["Launch to a usable page", time.perf_counter() - start]
         user.upload(".class-card >> nth=0", examples[:5])
         user.upload(".class-card >> nth=1", examples[5:])
-        yield ["Launch to ten examples learnt", time.perf_counter() - start]
+        user.upload("#query-drop", take(1))
+        yield ["Launch to a first result", time.perf_counter() - start]
         yield ["One upload to its label", median(_label_time(user, take(1)) for _ in range(5))]
         yield [
             "The viewer, with a new image's heatmap",
             median(_viewing_time(user, number) for number in range(5)),
         ]
-        for tab in ("Explain", "Layers"):
-            user.tab(tab)
-            yield [
-                f"{tab}, for a new image",
-                median(
-                    seconds(user.click, f"#{tab.lower()} .strip .thumb >> nth={n}")
-                    for n in range(1, 4)
-                ),
-            ]
+        yield from _inside(user, "15 images")
         user.tab("Classify")
         for count, more in ((200, 195), (1000, 800), (2000, 1000)):
             yield [f"Upload and classify {more}", seconds(user.upload, "#query-drop", take(more))]
@@ -68,6 +63,9 @@ def _measure(split: Split, home: Path, browser: Any) -> Iterator[list[Any]]:
             ]
             yield [f"Memory with {count} images, GB", _gigabytes(server)]
             if count == 1000:
+                yield ["Rename a class, 1000 results", seconds(user.enter, ".class-name", "z")]
+                yield from _inside(user, "1,000 images")
+                user.tab("Classify")
                 yield from _reopen(user, browser, server)
         python = FewShotClassifier().fit(examples, labels)
         yield ["Classify 1000 in Python", seconds(python.classify, take(1000))]
@@ -101,6 +99,40 @@ def _measure(split: Split, home: Path, browser: Any) -> Iterator[list[Any]]:
         user.page.wait_for_selector("#status >> text=Classifying")
         server.process.send_signal(signal.SIGINT)
         yield ["Ctrl+C, while classifying", seconds(server.process.wait)]
+
+
+def _from_a_shell(
+    examples: list[Path], labels: list[str], queries: list[Path], folder: Path
+) -> Iterator[list[Any]]:
+    for file, label in zip(examples, labels, strict=True):
+        unseen_copies([file], folder / label)
+    files = [str(file) for file in queries]
+    python = f"""
+from core import FewShotClassifier
+FewShotClassifier().fit({[str(file) for file in examples]}, {labels}).classify({files})"""
+    commands = {
+        "Importing torch and timm": ["-c", "import torch, timm"],
+        "Ten examples and twenty images, `fewsight classify`": [APP, "classify", folder, *files],
+        "The same in Python, with scikit-learn": ["-c", python],
+    }
+    run = partial(subprocess.run, check=True, capture_output=True, cwd=APP.parent)
+    for name, command in commands.items():
+        yield [name, median(seconds(run, [sys.executable, *command]) for _ in range(5))]
+
+
+def _inside(user: Visitor, size: str) -> Iterator[list[Any]]:
+    """Each until all of the tab has followed."""
+    for tab, others in (("Explain", (1, 2, 3)), ("Layers", (4, 5, 6))):
+        yield [f"{size}: open {tab}", seconds(user.tab, tab)]
+        thumbs = (f"#{tab.lower()} .strip .thumb >> nth={n}" for n in others)
+        yield [f"{size}: {tab}, for a new image", median(seconds(user.click, t) for t in thumbs)]
+    user.page.focus("#depth")
+    yield [f"{size}: the next layer", median(seconds(user.press, "ArrowRight") for _ in range(3))]
+    user.tab("Explain")
+    user.click("text=Paint out")
+    dabs = (seconds(user.drag, "[data-pointable]", (x, 0.5)) for x in (0.3, 0.5, 0.7))
+    yield [f"{size}: a dab of paint", median(dabs)]
+    user.click("button:text-is('Box')")
 
 
 def _many_classes(user: Visitor, files: list[Path], folder: Path) -> Iterator[list[Any]]:

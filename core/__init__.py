@@ -1,5 +1,6 @@
 """Fewsight: classify images from a few examples, and say when not to believe the answer."""
 
+import gc
 import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -60,4 +61,10 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'core' has no attribute {name!r}")
-    return getattr(import_module(f"core.{_HOMES[name]}"), name)
+    collecting = gc.isenabled()
+    gc.disable()  # collecting in the middle of torch's import only slows it, by a third
+    try:
+        return getattr(import_module(f"core.{_HOMES[name]}"), name)
+    finally:
+        if collecting:
+            gc.enable()

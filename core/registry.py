@@ -175,7 +175,6 @@ def _load(source: str | Path, modified: int | None, device: torch.device) -> Enc
     from core.devices import device_work
     from core.encoders.checkpoints import load_checkpoint
     from core.encoders.fused import on_any_backbone
-    from core.encoders.pretrained import is_backbone_name
 
     # Weights made in inference mode could never give a heatmap.
     with torch.inference_mode(False), device_work():
@@ -189,6 +188,8 @@ def _load(source: str | Path, modified: int | None, device: torch.device) -> Enc
                 raise ModelError(f"{error} Meanwhile, choose another model.") from error
         if source in MODELS:
             return MODELS[str(source)].make(device)
+        from core.encoders.pretrained import is_backbone_name  # and so timm
+
         if is_backbone_name(str(source)):
             return on_any_backbone(str(source), device)
     raise ModelError(

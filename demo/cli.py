@@ -34,3 +34,5 @@ def main() -> None:
     except FewsightError as error:
         console.print(str(error), style="red")
         sys.exit(1)
+    finally:
+        gc.freeze()  # or leaving walks all of torch's objects, which takes half a second

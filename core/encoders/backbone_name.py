@@ -11,6 +11,8 @@ from core.errors import ModelError
 
 HUB, FOLDER = "hf-hub", "local-dir"
 
+USUAL_SIZE = 224
+
 
 @dataclass(frozen=True)
 class BackboneName:

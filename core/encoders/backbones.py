@@ -1,11 +1,12 @@
-"""Frozen timm networks behind one small interface: pixels in, every layer's patches out."""
+"""Frozen networks behind one small interface: pixels in, every layer's patches out."""
 
 import math
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,14 @@ from cachetools import cached
 from torch import Tensor
 
 from core.devices import device_work, half_precision, mixed_precision
+from core.encoders import dinov2
+from core.encoders.backbone_name import USUAL_SIZE
 from core.encoders.int8 import Int8Blocks
-from core.encoders.pretrained import USUAL_SIZE, has_one_grid, load_pretrained
 from core.errors import ModelError
 
-DINOV2 = "vit_small_patch14_reg4_dinov2.lvd142m"
+DINOV2 = dinov2.NAME
+
+_FEW_WEIGHTS = 40e6
 
 
 @dataclass(frozen=True)
@@ -30,13 +34,12 @@ class Tokens:
 class Backbone(ABC):
     depth: int
     layer_word: str
+    is_small: bool  # enough for a pass at a finer scale to take under a second
     _coarsest: int  # the first layer with the coarsest grid
 
-    def __init__(self, model: Any, fingerprint: str, device: torch.device) -> None:
-        self.model = model.eval().requires_grad_(False).to(device)
+    def __init__(self, config: Mapping[str, Any], fingerprint: str, device: torch.device) -> None:
         self.fingerprint, self.device = fingerprint, device
         self.precision = str(half_precision(device) or torch.float32).removeprefix("torch.")
-        config = model.pretrained_cfg
         self.size: int = config["input_size"][-1]
         self._mean, self._std = (
             255 * torch.tensor(config[key], device=device).view(3, 1, 1) for key in ("mean", "std")
@@ -85,8 +88,11 @@ class Backbone(ABC):
         """An activation, made ready for pooling."""
 
     def telling(self, layers: list[str]) -> list[str]:
-        """Of a pass's layers, those that heatmaps draw on."""
-        return layers[len(layers) // 4 :]
+        """Of a pass's layers, those that Grad-CAM draws on.
+
+        A transformer's last patches don't reach its class token.
+        """
+        return layers[len(layers) // 4 : -1 if self.layer_word == "block" else None]
 
     @torch.no_grad()
     def tokens(self, frames: np.ndarray, layers: tuple[int, ...]) -> list[Tokens]:
@@ -96,7 +102,14 @@ class Backbone(ABC):
         return [self.read(output.float()) for output in outputs]
 
 
-class TransformerBackbone(Backbone):
+class TimmBackbone(Backbone):
+    def __init__(self, model: Any, fingerprint: str, device: torch.device) -> None:
+        super().__init__(model.pretrained_cfg, fingerprint, device)
+        self.model = model.eval().requires_grad_(False).to(device)
+        self.is_small = sum(tensor.numel() for tensor in model.parameters()) <= _FEW_WEIGHTS
+
+
+class TransformerBackbone(TimmBackbone):
     """ViT, DeiT, DINOv2, DINOv3, EVA, BEiT and their like: one grid of tokens throughout."""
 
     layer_word = "block"
@@ -130,34 +143,45 @@ class TransformerBackbone(Backbone):
         ]
 
     def grid(self, activation: Tensor) -> Tensor:
-        patches = activation[:, self.model.num_prefix_tokens :]
-        return patches.unflatten(1, (math.isqrt(patches.shape[1]), -1))
+        return _square(activation[:, self.model.num_prefix_tokens :])
 
     def read(self, activation: Tensor) -> Tokens:
         normed = self.model.norm(activation)
         summary = normed.mean(1) if self.model.cls_token is None else normed[:, 0]
         return Tokens(summary, self.grid(normed))
 
-    def telling(self, layers: list[str]) -> list[str]:
-        """The last block's patches don't reach its class token."""
-        return super().telling(layers)[:-1]
 
-
-class QuantisedBackbone(TransformerBackbone):
+class QuantisedBackbone(Backbone):
     """DINOv2 on a CPU: int8 for descriptors, and float32 where gradients are needed."""
 
-    def __init__(self, model: Any, fingerprint: str, device: torch.device) -> None:
-        super().__init__(model, fingerprint, device)
+    layer_word, depth, patch, any_size, is_small = "block", dinov2.DEPTH, dinov2.PATCH, True, True
+    _coarsest = 1
+
+    def __init__(self, device: torch.device) -> None:
+        network = self._network = dinov2.Dinov2()
+        super().__init__(dinov2.INPUT, network.fingerprint, device)
         self.precision = "int8"
         once = cached({}, condition=threading.Condition())
-        self._blocks = once(lambda layers: Int8Blocks(model, layers))
+        self._blocks = once(lambda layers: Int8Blocks(network, layers))
 
     @torch.no_grad()
     def tokens(self, frames: np.ndarray, layers: tuple[int, ...]) -> list[Tokens]:
         return [self.read(output) for output in self._blocks(layers)(self.pixels(frames))]
 
+    def _outputs(self, pixels: Tensor, layers: Sequence[int]) -> list[Tensor]:
+        blocks, first = range(max(layers)), self._network.embed(pixels)
+        stream = list(accumulate(blocks, self._network.block, initial=first))
+        return [stream[layer] for layer in layers]
 
-class StagedBackbone(Backbone):
+    def grid(self, activation: Tensor) -> Tensor:
+        return _square(activation[:, dinov2.PREFIX :])
+
+    def read(self, activation: Tensor) -> Tokens:
+        normed = self._network.normed(activation)
+        return Tokens(normed[:, 0], self.grid(normed))
+
+
+class StagedBackbone(TimmBackbone):
     """Convolutional and hierarchical networks: a map from each stage."""
 
     layer_word = "stage"
@@ -190,15 +214,25 @@ class StagedBackbone(Backbone):
         return list(self.model(pixels))
 
 
+def _square(patches: Tensor) -> Tensor:
+    return patches.unflatten(1, (math.isqrt(patches.shape[1]), -1))
+
+
 @device_work()
 @cached({}, condition=threading.Condition())
 @torch.inference_mode(False)
 def load_backbone(name: str, device: torch.device) -> Backbone:
+    if name == DINOV2 and device.type == "cpu":
+        return QuantisedBackbone(device)
+    return load_with_timm(name, device)
+
+
+def load_with_timm(name: str, device: torch.device) -> TimmBackbone:
+    from core.encoders.pretrained import has_one_grid, load_pretrained
+
     quick = {"dynamic_img_size": True, "weight_init": "skip"} if name == DINOV2 else {}
     loaded = load_pretrained(name, **quick)
     kind = TransformerBackbone if has_one_grid(loaded.model) else StagedBackbone
-    if name == DINOV2 and device.type == "cpu":
-        kind = QuantisedBackbone
     backbone = kind(loaded.model, loaded.fingerprint, device)
     if loaded.size and loaded.size != backbone.size:
         if not backbone.takes(loaded.size):

@@ -106,12 +106,16 @@ class Encoder(Describer):
     streams: Mapping[str, tuple[str, ...]]  # each network's layers that heatmaps draw on
     sharp_layers: tuple[str, ...]  # those that the sharp heatmap sums
     shown_layers: tuple[str, ...]  # those that `look` gives
-    fine_size: int  # at which its layers are drawn
     knows_position = False  # whether a patch's features say where it lies
     ideas: Mapping[Idea, tuple[str, ...]]  # the parts that each adds to those before
     head: str  # the one that suits it
     base: BaseSet | None = None  # a sample of what it was trained on
     patches: Describer | None = None  # gives each patch of an image, for finding shortcuts
+
+    @property
+    @abstractmethod
+    def fine_size(self) -> int:
+        """At which its layers are drawn."""
 
     def default_parts(self, descriptors: Tensor) -> tuple[str, ...]:
         """Those for the head to see of these examples, unless the user chooses others."""

@@ -39,11 +39,15 @@ class CheckpointEncoder(Encoder):
         self.settings, self.base = self.network.settings, checkpoint.base
         self.device, self.size = device, self.settings.size
         self.sharp_layers = tuple(name for own in self.streams.values() for name in own)
-        self.shown_layers, self.fine_size = self.layers, max(self.size, _FINE_SIDE)
+        self.shown_layers = self.layers
         self.fingerprint = fingerprint_of(hashlib.sha256(path.read_bytes()).hexdigest())
         frames = np.zeros((self.settings.frames, 32, 32, 3), np.uint8)
         parts = self.network.parts(self._maps([Clip(frames, frames[..., 0])]))
         self.widths = {name: part.shape[1] for name, part in parts.items()}
+
+    @property
+    def fine_size(self) -> int:
+        return max(self.size, _FINE_SIDE)
 
     def domain_distance(self, descriptors: Tensor) -> DomainDistance:
         """By all but the last block. The first alone can't tell a dark scan from a dark photo."""

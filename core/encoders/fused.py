@@ -27,7 +27,6 @@ from core.encoders.views import VIEWS
 from core.encoders.whitening import whitened
 
 _FINE_SIDE = 448
-_MOST_WEIGHTS_DRAWN_FINE = 40e6  # a larger network would take seconds
 
 
 @dataclass(frozen=True)
@@ -131,8 +130,7 @@ class FusedEncoder(Encoder):
     @device_work()
     def fine_size(self) -> int:
         backbone = self.backbone
-        weights = sum(tensor.numel() for tensor in backbone.model.parameters())
-        finer = weights <= _MOST_WEIGHTS_DRAWN_FINE and backbone.any_size
+        finer = backbone.is_small and backbone.any_size
         return max(self.size, _FINE_SIDE // backbone.patch * backbone.patch if finer else 0)
 
     def part_weight(self, part: str) -> float:

@@ -21,6 +21,6 @@ def short_name(name: str) -> str:
 
 @cache
 def _imagenet() -> Any:
-    from timm.data import ImageNetInfo
+    import timm  # whole, since two threads that enter it by different modules can deadlock
 
-    return ImageNetInfo()
+    return timm.data.ImageNetInfo()

@@ -12,10 +12,11 @@ import numpy as np
 import onnxruntime
 import torch
 from onnx import TensorProto, helper, numpy_helper
-from timm.layers import resample_abs_pos_embed
 from torch import Tensor
+from torch.nn.functional import linear
 
 from core.data.parallel import in_threads
+from core.encoders.dinov2 import EPSILON, HEADS, WIDTH, Dinov2
 
 _FUSED = "com.microsoft"
 _WEIGHT_STEPS = 64  # 7 bits: with 8, sums of products overflow on CPUs without VNNI
@@ -48,25 +49,30 @@ class _Graph:
         return name
 
 
-def _add_block(graph: _Graph, x: str, block: Any, rotation: Tensor) -> str:
+def _add_block(graph: _Graph, x: str, network: Dinov2, number: int, rotation: Tensor) -> str:
     """The stream is centred, so a layer norm is an RMS norm, which commutes with the rotation."""
+    at = f"blocks.{number}"
 
-    def read(x: str, norm: Any, layer: Any) -> str:
-        ones = torch.ones_like(norm.weight)
-        unit = graph.apply("SimplifiedLayerNormalization", x, ones, epsilon=norm.eps, axis=-1)
-        return graph.linear(unit, layer.weight * norm.weight @ rotation, layer(norm.bias))
+    def read(x: str, norm: str, layer: str) -> str:
+        (gain, shift), (weight, bias) = (
+            network.layer(f"{at}.{norm}"),
+            network.layer(f"{at}.{layer}"),
+        )
+        ones = torch.ones_like(gain)
+        unit = graph.apply("SimplifiedLayerNormalization", x, ones, epsilon=EPSILON, axis=-1)
+        return graph.linear(unit, weight * gain @ rotation, linear(shift, weight, bias))
 
-    def written(layer: Any, scale: Any) -> tuple[Tensor, Tensor]:
-        weight = rotation.T @ (scale.gamma[:, None] * layer.weight)
-        return weight, scale.gamma * layer.bias @ rotation
+    def written(layer: str, scale: str) -> tuple[Tensor, Tensor]:
+        (weight, bias), gamma = network.layer(f"{at}.{layer}"), network.scale(f"{at}.{scale}")
+        return rotation.T @ (gamma[:, None] * weight), gamma * bias @ rotation
 
-    heads = graph.add("Split", read(x, block.norm1, block.attn.qkv), outputs=3, axis=-1)
-    mixed = graph.apply("MultiHeadAttention", *heads, num_heads=block.attn.num_heads, domain=_FUSED)
-    x = graph.apply("Add", x, graph.linear(mixed, *written(block.attn.proj, block.ls1)))
+    heads = graph.add("Split", read(x, "norm1", "attn.qkv"), outputs=3, axis=-1)
+    mixed = graph.apply("MultiHeadAttention", *heads, num_heads=HEADS, domain=_FUSED)
+    x = graph.apply("Add", x, graph.linear(mixed, *written("attn.proj", "ls1")))
 
-    hidden = graph.apply("Gelu", read(x, block.norm2, block.mlp.fc1), domain=_FUSED)
+    hidden = graph.apply("Gelu", read(x, "norm2", "mlp.fc1"), domain=_FUSED)
     peak = graph.apply("Max", graph.apply("ReduceMax", hidden, axes=[-1]), torch.tensor(0.2))
-    weight, bias = written(block.mlp.fc2, block.ls2)
+    weight, bias = written("mlp.fc2", "ls2")
     update = graph.linear(graph.apply("Mul", hidden, graph.apply("Reciprocal", peak)), weight)
     return graph.apply("Add", graph.apply("Add", x, bias), graph.apply("Mul", update, peak))
 
@@ -74,20 +80,20 @@ def _add_block(graph: _Graph, x: str, block: Any, rotation: Tensor) -> str:
 class Int8Blocks:
     """Pixels in; the chosen blocks' outputs, each token less its mean, out."""
 
-    def __init__(self, model: Any, layers: tuple[int, ...]) -> None:
-        self._model, width = model, model.embed_dim
+    def __init__(self, network: Dinov2, layers: tuple[int, ...]) -> None:
+        self._network, width = network, WIDTH
         noise = np.random.RandomState(0).standard_normal((width, width)).astype(np.float32)
         rotation = (torch.eye(width) - 1 / width) @ torch.linalg.qr(torch.from_numpy(noise)).Q
         graph = _Graph()
         stream = [graph.apply("MatMul", "tokens", rotation)]
-        for block in model.blocks[: max(layers)]:
-            stream.append(_add_block(graph, stream[-1], block, rotation))
+        for number in range(max(layers)):
+            stream.append(_add_block(graph, stream[-1], network, number, rotation))
         outputs = [graph.apply("MatMul", stream[layer], rotation.T) for layer in layers]
         source, *results = (
             helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, "count", width])
             for name in ("tokens", *outputs)
         )
-        network = helper.make_model(
+        model = helper.make_model(
             helper.make_graph(graph.nodes, "blocks", [source], results, graph.constants),
             opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)],
             ir_version=9,
@@ -96,19 +102,10 @@ class Int8Blocks:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # an image per core beats all cores on each image
         self._session = onnxruntime.InferenceSession(
-            network.SerializeToString(), options, providers=["CPUExecutionProvider"]
+            model.SerializeToString(), options, providers=["CPUExecutionProvider"]
         )
 
     def __call__(self, pixels: Tensor) -> list[Tensor]:
-        images = self._embed(pixels).numpy()[:, None]
+        images = self._network.embed(pixels).numpy()[:, None]
         results = in_threads(lambda image: self._session.run(None, {"tokens": image}), images)
         return [torch.from_numpy(np.concatenate(layer)) for layer in zip(*results, strict=True)]
-
-    def _embed(self, pixels: Tensor) -> Tensor:
-        """The class token and the registers, then each patch with its position."""
-        model, patches = self._model, self._model.patch_embed(pixels)
-        positions = resample_abs_pos_embed(
-            model.pos_embed, list(patches.shape[1:3]), num_prefix_tokens=0
-        )
-        prefix = torch.cat([model.cls_token, model.reg_token], 1).expand(len(pixels), -1, -1)
-        return torch.cat([prefix, patches.flatten(1, 2) + positions], 1)

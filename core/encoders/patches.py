@@ -10,6 +10,7 @@ from torch.nn.functional import normalize
 from core.data.sample import squares
 from core.encoders.backbones import Backbone
 from core.encoders.base import Clip, Describer
+from core.encoders.dinov2 import WIDTH
 from core.encoders.views import ORIGINAL
 from core.encoders.whitening import whitened
 
@@ -27,7 +28,7 @@ class PatchDescriber(Describer):
         self._backbone, self.fingerprint = dinov2, fingerprint
         self.precision, self.device = dinov2.precision, dinov2.device
         self.widths = {"patches": GRID * GRID * CHANNELS}
-        noise = np.random.RandomState(0).standard_normal((dinov2.model.embed_dim, CHANNELS))
+        noise = np.random.RandomState(0).standard_normal((WIDTH, CHANNELS))
         self._narrowing = torch.from_numpy(np.linalg.qr(noise).Q).float().to(self.device)
 
     def prepare(self, frames: np.ndarray, threshold: float | None = None) -> Clip:

@@ -1,6 +1,5 @@
 """From a backbone's name to a timm network with its weights, in either format."""
 
-import hashlib
 import inspect
 import json
 from dataclasses import dataclass
@@ -12,11 +11,10 @@ import torch
 from safetensors import SafetensorError, safe_open
 
 from core.encoders import transformers_format
-from core.encoders.backbone_name import BackboneName
-from core.encoders.weights import WEIGHTS, MissingFileError, find_file
+from core.encoders.backbone_name import USUAL_SIZE, BackboneName
+from core.encoders.weights import WEIGHTS, MissingFileError, find_file, fingerprint_of_file
 from core.errors import ModelError
 
-USUAL_SIZE = 224
 _INPUT_OPTIONS = ("size", "mean", "std")  # ours; the others are timm's
 # A saved classifier names its model, and must not point timm at other files.
 _REFUSED_OPTIONS = ("pretrained", "checkpoint_path", "cache_dir", "device", "dtype", "in_chans")
@@ -72,7 +70,7 @@ def load_pretrained(text: str, **defaults: Any) -> Pretrained:
         model.pretrained_cfg["input_size"] = (3, side, side)
     # Equal weights give other descriptors under other settings.
     settings = name.options if config is None else name.options | inputs | {"config": _said(config)}
-    return Pretrained(model, _fingerprint(weights, settings), inputs.get("size"))
+    return Pretrained(model, fingerprint_of_file(weights, settings), inputs.get("size"))
 
 
 def _files(
@@ -178,11 +176,3 @@ def _timm_network(name: BackboneName, weights: Path, options: dict[str, Any]) ->
 def _said(config: dict[str, Any]) -> list[Any]:
     """What changes the arithmetic, but not the weights' shapes."""
     return [config.get(key) for key in ("num_attention_heads", "hidden_act", "layer_norm_eps")]
-
-
-def _fingerprint(weights: Path, settings: dict[str, Any]) -> str:
-    with weights.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256")
-    if settings:
-        digest.update(repr(sorted(settings.items())).encode())
-    return digest.hexdigest()[:16]

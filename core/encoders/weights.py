@@ -1,6 +1,7 @@
 """Finding pretrained weights: a local folder, then the download cache, then Hugging Face."""
 
 import errno
+import hashlib
 import os
 from pathlib import Path
 
@@ -38,6 +39,14 @@ def find_file(repository: str, filename: str = WEIGHTS, revision: str | None = N
         )
     except Exception as error:
         raise _explained(error, repository, filename, revision) from error
+
+
+def fingerprint_of_file(weights: Path, settings: dict[str, object] | None = None) -> str:
+    with weights.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256")
+    if settings:
+        digest.update(repr(sorted(settings.items())).encode())
+    return digest.hexdigest()[:16]
 
 
 def _in_folder(repository: str, filename: str) -> Path | None:

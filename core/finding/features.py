@@ -10,6 +10,7 @@ from core.devices import device_work
 from core.encoders.backbones import DINOV2, load_backbone
 from core.encoders.base import fingerprint_of
 from core.encoders.cache import DescriptorStore, MemoryStore
+from core.encoders.dinov2 import WIDTH
 from core.finding.tiles import GRID, Tile
 from core.interruption import check_interruption
 
@@ -25,7 +26,7 @@ class TileEncoder:
     def __init__(self, device: torch.device, store: DescriptorStore | None = None) -> None:
         self._backbone, self._store = load_backbone(DINOV2, device), store or _SHARED_TILES
         self.fingerprint = fingerprint_of(self._backbone.fingerprint, (BLOCKS, _VERSION))
-        self.width = len(BLOCKS) * self._backbone.model.embed_dim
+        self.width = len(BLOCKS) * WIDTH
 
     def __call__(self, tiles: Sequence[Tile]) -> Iterator[np.ndarray]:
         """A batch at a time, so that memory stays flat on a field of any size."""

@@ -26,7 +26,6 @@ from demo.work.engine import warm_up
 from demo.work.transfers import Transfers
 from demo.work.workspace import forget_idle
 
-_PAGE_SECONDS = 2  # for the first page to load, before torch's import competes with it
 _DEMO_IDLE_SECONDS = 1800
 
 
@@ -46,9 +45,7 @@ def run(options: ServerOptions, open_browser: bool) -> None:
         print(f"Fewsight is at {address}  (Ctrl+C stops it)", flush=True)
         if open_browser:
             threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
-        warming = threading.Timer(_PAGE_SECONDS, warm_up, [options.device])
-        warming.daemon = True
-        warming.start()
+        threading.Thread(target=warm_up, args=(options.device,), daemon=True).start()
         while not stopping.wait(5):
             transfers.sweep()
             if options.public_demo:
