@@ -72,7 +72,7 @@ def _fits(files: list[Path]) -> Iterator[list[Any]]:
             f"Fit and self-check, 1,000 classes of 5, {head}, seconds",
             seconds(cached_classifier(head=head).fit, many, [n // 5 for n in range(5000)]),
         ]
-    yield ["Peak GB so far", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6]
+    yield ["Peak GB so far", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9]
 
 
 def _reopen(files: list[Path]) -> list[Any]:
@@ -104,4 +104,4 @@ def _command(images: list[Path], count: int) -> list[Any]:
         process = subprocess.Popen(list(map(str, command)), cwd=folder, stderr=subprocess.DEVNULL)
         _, status, usage = os.wait4(process.pid, 0)
         assert status == 0
-        return [count, time.perf_counter() - start, usage.ru_maxrss / 1e6]
+        return [count, time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9]

@@ -123,11 +123,20 @@ FewShotClassifier().fit({[str(file) for file in examples]}, {labels}).classify({
 def _inside(user: Visitor, size: str) -> Iterator[list[Any]]:
     """Each until all of the tab has followed."""
     for tab, others in (("Explain", (1, 2, 3)), ("Layers", (4, 5, 6))):
-        yield [f"{size}: open {tab}", seconds(user.tab, tab)]
+        start = time.perf_counter()
+        with user.waiting():
+            user.page.click(f"button[role=tab]:has-text('{tab}')")
+            drawn = (
+                f"document.querySelector('#{tab.lower()} [aria-busy=false] :is(#evidence, #layer)')"
+            )
+            user.page.wait_for_function(drawn)
+            yield [f"{size}: open {tab}, to its picture", time.perf_counter() - start]
+        yield [f"{size}: open {tab}", time.perf_counter() - start]
         thumbs = (f"#{tab.lower()} .strip .thumb >> nth={n}" for n in others)
         yield [f"{size}: {tab}, for a new image", median(seconds(user.click, t) for t in thumbs)]
     user.page.focus("#depth")
-    yield [f"{size}: the next layer", median(seconds(user.press, "ArrowRight") for _ in range(3))]
+    steps = (seconds(user.press, f"Arrow{way}") for way in ("Right", "Right", "Left", "Left"))
+    yield [f"{size}: the next layer", median(steps)]
     user.tab("Explain")
     user.click("text=Paint out")
     dabs = (seconds(user.drag, "[data-pointable]", (x, 0.5)) for x in (0.3, 0.5, 0.7))

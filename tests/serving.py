@@ -89,7 +89,8 @@ class Visitor:
         turn = self.page.get_attribute("[data-turn]", "data-turn")
         yield
         answered = f"[data-state=ready][data-settled]:not([data-turn='{turn}'])"
-        self.page.wait_for_selector(answered, state="attached")
+        # Polled evenly: wait_for_selector backs off to half a second, which would blur timings.
+        self.page.wait_for_function("s => document.querySelector(s)", arg=answered, polling=15)
 
     def reload(self):
         self.page.reload()
