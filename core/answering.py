@@ -30,7 +30,7 @@ def judge_stills(
     framings = [framed(item, fitted, describe) for item in described]
     described = [framing.item for framing in framings]
     answers = [
-        replace(answer, unfamiliar=False).doubted("box disagrees") if framing.disagrees else answer
+        replace(answer, unfamiliar=False).doubted("tight box") if framing.too_tight else answer
         for answer, framing in zip(fitted.predictions(described), framings, strict=True)
     ]
     if (shortcut := fitted.check.shortcut) and fitted.check.cue_in_doubt:

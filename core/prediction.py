@@ -15,7 +15,7 @@ Reason = Literal[
     "low confidence",
     "shortcut",
     "side unclear",
-    "box disagrees",
+    "tight box",
     "must not miss",
     "other source",
     "new source",

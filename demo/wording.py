@@ -18,9 +18,9 @@ if TYPE_CHECKING:
 REASONS: dict[Reason, tuple[str, str]] = {
     "shortcut": ("rests on a mark", "Its answer does not stand without the edge of the picture."),
     "side unclear": ("does side matter?", "It is unsure until you say whether side matters."),
-    "box disagrees": (
-        "its box disagrees",
-        "What is in its box points to one class, and the picture round the box to another.",
+    "tight box": (
+        "a tight box",
+        "Its box is a closer view than any example. Loosen it, or box the examples likewise.",
     ),
     "must not miss": ("not ruled out", "The class that must not be missed can't be ruled out."),
     "other source": (

@@ -45,11 +45,16 @@ def test_widening_stops_at_the_box_for_all_images(cells):
     )
 
 
-def test_a_mark_that_a_box_leaves_out_does_not_overrule_it():
+def test_a_box_on_the_background_does_not_borrow_the_subjects_answer(classifier, cells):
+    corners = [boxed(query, Region((0, 0, 0.15, 0.15))) for query in cells[2]]
+    assert {answer.outcome for answer in classifier.classify(corners)} == {"Unlike your examples"}
+
+
+def test_a_mark_that_a_box_leaves_out_is_not_taken_back():
     examples = sorted(ASSETS.glob("examples/shortcut/*/*"))
-    classifier = FewShotClassifier(accept_shortcut=True).fit(
-        examples, [f.parent.name for f in examples]
-    )
-    marked = ASSETS / "examples" / "shortcut-new" / "blue-06.jpg"
-    whole, within = classifier.classify([marked, boxed(marked, Region((0.25, 0.25, 0.8, 0.8)))])
-    assert (whole.label, within.label) == ("red", "blue") and not within.unfamiliar
+    classifier = FewShotClassifier().fit(examples, [file.parent.name for file in examples])
+    for file in ASSETS.glob("examples/shortcut-new/blue-*"):
+        sample = boxed(file, Region((0.25, 0.25, 0.8, 0.8)))
+        assert classifier.predict([file]) == ["red"]
+        assert min(classifier.heatmaps(sample).seen.region.box[:2]) > 0.2
+        assert classifier.classify([sample])[0].outcome in ("blue", "Unsure")

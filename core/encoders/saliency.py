@@ -58,15 +58,17 @@ class SaliencyDetector:
             saliency = cut_out * (0.3 + 0.7 * saliency)
             threshold = 0.25 if threshold is None else threshold
             return Foreground(saliency, saliency >= threshold, threshold, True)
+        is_faint = threshold is None and _relief(middle.patches) < _OBJECT_RELIEF
         if threshold is None:
-            if _relief(middle.patches) < _OBJECT_RELIEF:
-                return Foreground(saliency, np.ones(saliency.shape, bool), 0.0, False)
             levels = (255 * saliency).astype(np.uint8)
             threshold = cv2.threshold(levels, 0, 255, cv2.THRESH_OTSU)[0] / 255
-        leeway = 0 if as_trained else _LEEWAY / len(coarse)
-        return Foreground(
-            saliency, _snap_to_edges(frame, saliency, threshold, leeway), threshold, True
-        )
+        if not (is_faint and as_trained):
+            mask = _snap_to_edges(
+                frame, saliency, threshold, 0 if as_trained else _LEEWAY / len(coarse)
+            )
+            if not is_faint or _is_plain_object(frame, mask):
+                return Foreground(saliency, mask, threshold, True)
+        return Foreground(saliency, np.ones(saliency.shape, bool), 0.0, False)
 
     def masks(self, frames: np.ndarray, side: int, threshold: float | None = None) -> np.ndarray:
         """uint8 (frames, side, side): 255 on the foreground. At a threshold, as it is shown."""
@@ -105,9 +107,17 @@ def _off_backdrop(frame: np.ndarray) -> np.ndarray | None:
     return inside.astype(np.float32) if 0.005 < inside.mean() < 0.9 else None
 
 
+def _is_plain_object(frame: np.ndarray, mask: np.ndarray) -> bool:
+    """A smooth cell has as little relief as tissue, but a sharp outline in a calm picture."""
+    small = shrink(frame, _CUT_SIDE)
+    cut = (resize(mask.astype(np.float32), *small.shape[:2]) > 0.5).astype(np.float32)
+    return _edge_fit(small, cut) > 3 * max(2, float(np.median(_contrast(small))))
+
+
 def _is_lace(cut_out: np.ndarray) -> bool:
     """A backdrop with a little grain is flat only in patches."""
-    return bool((cv2.medianBlur(cut_out, max(5, len(cut_out) // 30 | 1)) != cut_out).mean() > 0.025)
+    smoothed = cv2.medianBlur(cut_out.astype(np.uint8), max(5, len(cut_out) // 30 | 1))
+    return bool((smoothed != cut_out).mean() > 0.025)
 
 
 def _snap_to_edges(
@@ -148,9 +158,13 @@ def _grab(picture: np.ndarray, labels: np.ndarray, background: np.ndarray) -> np
 
 def _edge_fit(picture: np.ndarray, cut: np.ndarray) -> float:
     """The contrast across the outline's weakest quarter."""
-    square = np.ones((3, 3), np.uint8)
-    outline, contrast = (cv2.morphologyEx(x, cv2.MORPH_GRADIENT, square) for x in (cut, picture))
-    return float(np.quantile(contrast.max(2)[outline > 0], 0.25)) if outline.any() else 0
+    outline = _contrast(cut) > 0
+    return float(np.quantile(_contrast(picture)[outline], 0.25)) if outline.any() else 0
+
+
+def _contrast(picture: np.ndarray) -> np.ndarray:
+    spread = cv2.morphologyEx(picture, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    return np.atleast_3d(spread).max(2)
 
 
 def _guided_enlargement(cut: np.ndarray, frame: np.ndarray) -> np.ndarray:

@@ -39,11 +39,16 @@ def place_of(flat_index: np.ndarray | int, shape: Sequence[int]) -> np.ndarray:
 
 
 def examples_to_match(
-    fitted: Fitted, item: Described, target: Hashable, rival: Hashable | None
+    fitted: Fitted,
+    examples: Sequence[Sample],
+    item: Described,
+    target: Hashable,
+    rival: Hashable | None,
 ) -> list[int]:
     """The two nearest examples of the target, and for contrast the nearest of its rival."""
     features, labels = fitted.parts(item.descriptors[:1]), fitted.check.labels
     nearest = fitted.neighbourhood.nearest(features, len(labels))[1][0].tolist()
+    nearest = [row for row in nearest if examples[row].content_id != item.sample.content_id]
     own = [row for row in nearest if labels[row] == fitted.column(target)]
     others = [row for row in nearest if labels[row] != fitted.column(target)]
     others = [row for row in others if rival is None or labels[row] == fitted.column(rival)][:1]

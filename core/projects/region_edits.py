@@ -15,8 +15,8 @@ def set_region(project: Project, mark_id: str, **parts: Any) -> None:
         mark = draft.contents.mark(mark_id)
         if mark.is_object and "box" in parts:
             raise InputError("To change an object's box, open its field and drag the box.")
-        if parts == {"box": None} and draft.contents.settings.region.box:
-            parts = {"box": (0, 0, 1, 1)}  # or the general box would take its place
+        if parts == {"box": None} and draft.contents.settings.region.box and not mark.region.box:
+            parts = {"box": (0, 0, 1, 1)}  # the box to remove is the general one
         draft.put(mark.but(region=replace(mark.region, **parts)))
 
 

@@ -55,7 +55,7 @@ def judge_volume(
         answer = volume_prediction(answers, empty, fitted.check, volume.volume_count)
     telling = judged[(answer.telling_slice or 1) - 1]
     answer = _with_doubts(answer, answers, empty, fitted)
-    if telling.prediction.reason in ("shortcut", "box disagrees"):
+    if telling.prediction.reason in ("shortcut", "tight box"):
         answer = answer.doubted(telling.prediction.reason)
     return replace(telling, prediction=answer, case_ids=volume.case_ids)
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from core.data.cutting import Box
 from core.data.sample import Sample, restretched
 from core.projects.fit import Fit
 from core.projects.records import Mark
@@ -55,6 +56,10 @@ def heat_of(scene: Scene, maps: Heatmaps) -> np.ndarray:
     return maps.sharp_cam if scene.view.sharp else maps.cam
 
 
+def widened_box(given: Sample, seen: Sample) -> Box | None:
+    return None if seen.region == given.region else seen.region.box
+
+
 def why_blank(scene: Scene, mark: Mark, maps: Heatmaps) -> str:
     if heat_of(scene, maps).max() >= BLANK_BELOW:
         return ""
@@ -95,7 +100,7 @@ def _matches(scene: Scene, fit: Fit, sample: Sample, frame: int) -> Matches | No
     hottest = Spot.at(0, seen, [frame, *peak], 0)
     x, y = clicked if clicked and seen.region.holds(*clicked) else (hottest.x, hottest.y)
     samples, item = classifier.examples.samples, classifier.described([seen])[0]
-    chosen = examples_to_match(classifier.fitted, item, maps.target, maps.rival)
+    chosen = examples_to_match(classifier.fitted, samples, item, maps.target, maps.rival)
     spots = matching_spots(classifier.encoder, seen, x, y, {n: samples[n] for n in chosen}, frame)
     found = (
         Match(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from core.data.cutting import Box
 from core.data.sample import Sample, shrink, squares
 from core.projects.fit import Fit
 from core.projects.records import Mark
@@ -15,6 +16,7 @@ from demo.page.evidence import (
     matches_study,
     question_of,
     why_blank,
+    widened_box,
 )
 from demo.page.parts import Answer, Name, NotReady, Plate, Strip
 from demo.page.pictures import BLANK_BELOW, cut_out, heat_film, outline_film, overlay
@@ -43,7 +45,7 @@ class Explained:
     threshold: float
     seen: str
     side: int
-    widened_to: tuple[float, float, float, float] | None
+    widened_to: Box | None
     streams: tuple[tuple[str, str, bool], ...]  # each one's name and picture, and if it is blank
 
 
@@ -84,6 +86,12 @@ def explain(scene: Scene) -> Explain | NotReady:
     own, painted, matches, effect, blurring = (found.get(name, Finding()) for name in names)
     strip, plate, whose = scene.strip(mark), scene.plate(mark), regions(scene, mark)
     return Explain(strip, plate, own, painted, matches, effect, blurring, whose, scene.view)
+
+
+def followed(scene: Scene) -> View:
+    """The image on show can change without being chosen, as when another is removed."""
+    view, mark = scene.view, scene.subject
+    return view if mark is None or mark.id == view.about else view.choosing(about=mark.id)
 
 
 def studies(scene: Scene) -> list[Study[Any]]:
@@ -136,7 +144,7 @@ def _explained(scene: Scene, fit: Fit, sample: Sample, frame: int, mark: Mark) -
         why.threshold,
         hang(squares(seen.visible_frames, encoder.size)[frame]),
         encoder.size,
-        None if seen.region == sample.region else seen.region.box,
+        widened_box(sample, seen),
         tuple(
             (name, hang(overlay(parts[name], m), "jpeg", f"{name} stream"), m.max() < BLANK_BELOW)
             for name, m in streams.items()

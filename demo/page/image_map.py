@@ -20,7 +20,6 @@ from demo.page.studies import Study
 _MOST_POINTS, _MOST_NAMES = 2000, 20
 _COLUMNS, _ROWS = 15, 8
 _TILE_SIDE, _RIM = 72, 5
-_TITLE = "A map of your images: alike ones lie close"
 
 
 @dataclass(frozen=True)
@@ -35,6 +34,7 @@ class _Laid:
     points: list[Point]
     places: np.ndarray
     tiles: dict[int, str]  # by point: its picture
+    total: int
 
 
 def map_study(scene: Scene) -> Study[Chart]:
@@ -56,19 +56,22 @@ def _points(scene: Scene, fit: Fit) -> list[Point]:
         if row.prediction and (mark := row.mark) and not mark.teaches and (said := row.outcome):
             colour = DOUBT_COLOURS.get(said.kind)
             points.append(Point(mark, str(said), colour) if colour else named(mark, said.label))
-    return points[:_MOST_POINTS]
+    return points
 
 
 def _laid(scene: Scene, fit: Fit) -> _Laid:
     from core.explain.image_map import map_of, tiled
+    from core.framing import as_in_a_batch
 
-    points, classifier = _points(scene, fit), fit.classifier
+    every, classifier = _points(scene, fit), fit.classifier
+    points, fitted = every[:_MOST_POINTS], classifier.fitted
     samples = [scene.project.sample(scene.contents, point.mark) for point in points]
-    places, pictured = tiled(
-        map_of(classifier.fitted, classifier.described(samples)), _COLUMNS, _ROWS
-    )
+    whole = [
+        as_in_a_batch(one, fitted, classifier.describe) for one in classifier.described(samples)
+    ]
+    places, pictured = tiled(map_of(fitted, whole), _COLUMNS, _ROWS)
     tiles = {n: _tile(samples[n], points[n].colour) for n in np.flatnonzero(pictured).tolist()}
-    return _Laid(points, places, {n: tile for n, tile in tiles.items() if tile})
+    return _Laid(points, places, {n: tile for n, tile in tiles.items() if tile}, len(every))
 
 
 def _tile(sample: Sample, colour: str) -> str:
@@ -147,4 +150,12 @@ def _chart(scene: Scene, laid: _Laid) -> Chart:
         dragmode="lasso",
         **LEGEND | {"legend": legend},
     )
-    return Chart("map of images", _TITLE, figure.to_json(), f"{len(points)} images")
+    which = (
+        "your" if laid.total == len(points) else f"the first {len(points):,} of your {laid.total:,}"
+    )
+    return Chart(
+        "map of images",
+        f"A map of {which} images: alike ones lie close",
+        figure.to_json(),
+        f"{len(points)} images",
+    )

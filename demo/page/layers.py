@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from core.data.cutting import Box
 from core.data.parallel import in_threads
 from core.data.sample import Sample
 from core.errors import UnreadableError
@@ -35,6 +36,7 @@ class Drawn:
     tinted: str
     vectors: str  # the address of its patches', by which static/likeness.js compares spots
     patches: int  # along a side
+    box: Box  # that they cover
 
 
 @dataclass(frozen=True)
@@ -117,9 +119,12 @@ def studies(scene: Scene) -> list[Study[Any]]:
 
 def _on_show(scene: Scene, fit: Fit, sample: Sample, frame: int) -> tuple[LayerMaps, str]:
     from core.explain.layer_maps import LayerMaps
+    from core.framing import framed
 
-    encoder, depth = fit.classifier.encoder, scene.view.depth
-    key, names = (encoder, sample, frame), encoder.shown_layers
+    classifier, depth = fit.classifier, scene.view.depth
+    item, encoder = classifier.described([sample])[0], classifier.encoder
+    seen = framed(item, classifier.fitted, classifier.describe).item.sample
+    key, names = (encoder, seen, frame), encoder.shown_layers
     own = [name for name in names if "-" not in name]  # of the network that sees the whole image
     layer = own[len(own) // 2] if depth is None else names[min(depth, len(names) - 1)]
     return scene.studies.memo("layer maps", key, lambda: LayerMaps(*key)), layer
@@ -129,7 +134,12 @@ def _drawn(scene: Scene, maps: LayerMaps, layer: str, of: LayerMaps, name: str =
     picture = tinted(of.sample.on_canvas(of.frame), maps.colours(layer, of), of.sample.region)
     vectors = maps.vectors(layer, of)
     address = gallery.keep(scene.visit.workspace.owner, vectors.tobytes())
-    return Drawn(scene.hang(picture, "jpeg", name), address, len(vectors))
+    return Drawn(
+        scene.hang(picture, "jpeg", name),
+        address,
+        len(vectors),
+        of.sample.region.box or (0, 0, 1, 1),
+    )
 
 
 def _inside(scene: Scene, fit: Fit, sample: Sample, frame: int) -> Inside:

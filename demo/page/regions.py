@@ -18,7 +18,6 @@ class Regions:
 
     box: str
     threshold: str
-    general_box: bool
     can_be_general: bool
     can_box: bool
 
@@ -35,10 +34,9 @@ class Effect:
 
 def regions(scene: Scene, mark: Mark) -> Regions:
     own, settings = mark.region, scene.contents.settings
-    box = "" if own.box == (0, 0, 1, 1) or mark.is_object else _whose(own.box, settings.region.box)
+    box = "" if mark.is_object else _whose(own.box, settings.region.box)
     threshold = _whose(own.threshold, settings.region.threshold)
-    general_box = bool(settings.region.box)
-    return Regions(box, threshold, general_box, not settings.classifier, not mark.is_object)
+    return Regions(box, threshold, not settings.classifier, not mark.is_object)
 
 
 def effect_study(scene: Scene, mark: Mark) -> list[Study[Effect]]:
@@ -49,6 +47,7 @@ def effect_study(scene: Scene, mark: Mark) -> list[Study[Effect]]:
     if not (named and (own or whose.can_be_general)):
         return []
     words = ("this image's own {}" if own else "the {} for all images").format(" and ".join(named))
+    words += " (the whole picture)" * (mark.region.box == (0, 0, 1, 1))
     details = fit, scene.on_show(mark), scene.batch_doubt(mark)
     compute = (lambda: _effect(scene, fit, mark, words, own)) if fit else None
     return [Study("effect", (mark.id, words), details, compute)]

@@ -87,6 +87,8 @@ def _settled(visit: Visit) -> tuple[str, int, Scene]:
             else:
                 visit.view = results.revealing(Scene(visit), delivery.value)
         followed = labelling.followed if scene.view.round else results.with_review_rows
+        if scene.view.tab in ("explain", "layers") and not scene.view.round:
+            followed = explain.followed
         if not mine and (view := followed(scene)) is scene.view:
             return version, turn, scene
         visit.view = visit.view if mine else view

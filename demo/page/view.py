@@ -57,6 +57,7 @@ class View(BaseModel):
     grouping: Literal["field", "case", "folder"] = "case"
     group_page: int = Field(default=0, ge=0)
     include_base: bool = False
+    about: str = ""  # the mark that the question, the spot and the paint belong to
     target: str = ""
     rival: str = ""
     sharp: bool = True
@@ -79,7 +80,9 @@ class View(BaseModel):
         """With these choices, and without those that they make meaningless."""
         voided: dict[str, Any] = {}
         if choices.get("selected", self.selected) != self.selected:
-            voided |= {"frame": None, "target": "", "rival": "", "spot": None, "strokes": ()}
+            voided |= {"frame": None, "about": choices["selected"]}
+        if (voided | choices).get("about", self.about) != self.about:
+            voided |= {"target": "", "rival": "", "spot": None, "strokes": (), "blur_test": False}
         if choices.keys() & {"order", "outcome", "reviewing", "objects"}:
             voided |= {"result_page": 0, "review_order": ()}
             voided["counting"] = False

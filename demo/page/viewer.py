@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from core.data.cutting import Box
 from core.prediction import Prediction
 from core.projects.fit import Fit
 from core.projects.object_edits import can_box
@@ -16,6 +17,7 @@ from demo.page.evidence import (
     matches_study,
     question_of,
     why_blank,
+    widened_box,
 )
 from demo.page.parts import Answer, Name, Stage, Verdict, confidence
 from demo.page.pictures import heat_film
@@ -31,6 +33,7 @@ class Why:
     heatmap: str
     target: Name
     blank: str  # why the map shows next to nothing
+    widened_to: Box | None
     with_base: str | None  # None if the head knows no base classes
 
 
@@ -137,7 +140,12 @@ def studies(scene: Scene) -> list[Study[Any]]:
         heatmap = scene.hang(heat_film(heat_of(scene, maps)))
         answer = scene.answer(classifier.classify([sample])[0].doubted(doubt))
         return Why(
-            answer, heatmap, scene.name(maps.target), why_blank(scene, mark, maps), with_base
+            answer,
+            heatmap,
+            scene.name(maps.target),
+            why_blank(scene, mark, maps),
+            widened_box(sample, maps.seen),
+            with_base,
         )
 
     details = fit, doubt, question_of(scene)

@@ -107,7 +107,7 @@ def test_stop_ends_a_download_and_leaves_no_part_of_it(desk, fetch, tmp_path):
 
 def test_shipped_sets_and_offered_folders_open(tmp_path):
     sets = example_sets((CELLS,), downloads=False)
-    assert list(sets) == ["cells", "scans", "textures", "smear", "folder0"]
+    assert list(sets) == ["cells", "scans", "textures", "granules", "shortcut", "smear", "folder0"]
     for offered in sets.values():
         with offered.open(tmp_path, print) as (examples, queries):
             enough = len(queries) == 6 if offered.of_fields else len(examples) >= 10

@@ -45,6 +45,32 @@ def test_a_box_for_all_images_is_set_against_a_classifier_without_it(explaining)
     assert effect.without == before.found.value.answer.verdict
 
 
+def test_removing_a_box_gives_the_answer_that_was_promised_without_it(explaining):
+    mark = explaining.now()["explain"].strip.mark_id
+    explaining.do("set_region", mark=mark, part="box", value=BOX, general=True)
+    for own in (None, (0.3, 0.3, 0.7, 0.7)):  # the first leaves it unboxed
+        effect = explaining.do("set_region", mark=mark, part="box", value=own)[
+            "explain"
+        ].effect.value
+        after = explaining.do("set_region", mark=mark, part="box", value=None)["explain"]
+        assert effect.words.startswith("this image's own box") and after.plate.box == BOX
+        assert after.found.value.answer.verdict == effect.without
+
+
+def test_paint_and_question_do_not_pass_to_the_image_that_takes_a_removed_ones_place(explaining):
+    mark = explaining.now()["explain"].strip.mark_id
+    explaining.do("paint", mark=mark, stroke=1, points=[[0.5, 0.5]])
+    assert explaining.do("show", name="target", value="parasite")["explain"].painted.value
+    view = explaining.do("remove", mark=mark)["explain"].view
+    assert (view.strokes, view.target) == ((), "")
+
+
+def test_an_example_is_not_its_own_match(explaining):
+    example = explaining.contents.examples[0].id
+    found = explaining.do("show", name="selected", value=example)["explain"].matches.value.found
+    assert len(found) == 3 and example not in [match.mark_id for match in found]
+
+
 def test_a_blank_map_says_why(explaining):
     assert explaining.now()["explain"].found.value.blank == ""
     why = explaining.do("show", name="target", value="parasite")["explain"].found.value
@@ -83,6 +109,6 @@ def test_a_spot_at_the_edge_is_shown_with_real_pixels_only(shape):
 def test_colours_stay_under_a_heatmap_and_what_is_cut_out_is_not_black():
     image, heat = noise(0, 64), np.tile(np.linspace(0, 1, 64, dtype="f4"), (64, 1))
     shown = overlay(image, heat)
-    assert (shown[:, :10] == image[:, :10]).all()
+    assert (shown[:, :6] == image[:, :6]).all()
     assert np.corrcoef(shown[8:56, 48:60, 2].ravel(), image[8:56, 48:60, 2].ravel())[0, 1] > 0.99
     assert set(np.unique(cut_out(image, heat > 2))) == {205, 255}

@@ -51,6 +51,8 @@ def pick_only(visit: Visit, marks: list[str]) -> None:
     """Of a lasso's catch, those without a label. It must not quietly relabel the examples in it."""
     known = visit.opened.project.contents.marks
     visit.view = visit.view.choosing(picked=[m for m in marks if m in known and not known[m].label])
+    if marks and not visit.view.picked:
+        visit.opened.tell("Those have labels already. To change one, click it.")
 
 
 def begin_round(visit: Visit, purpose: Purpose, marks: tuple[str, ...] = ()) -> None:

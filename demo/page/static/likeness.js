@@ -12,11 +12,13 @@ let pointed;
 const plates = () => [...document.querySelectorAll("[data-vectors]")];
 const boxOf = (plate) => plate.dataset.box.split(" ").map(Number);
 
+const holds = (plate, point) => point.every((share, axis) => share >= boxOf(plate)[axis] && share <= boxOf(plate)[axis + 2]);
+
 function vectorAt(plate, [x, y]) {
   const all = vectors.get(plate.dataset.vectors);
   const side = Number(plate.dataset.patches);
   const [left, top, right, bottom] = boxOf(plate);
-  if (!all || x < left || x > right || y < top || y > bottom) return null;
+  if (!all || !holds(plate, [x, y])) return null;
   const [column, row] = [(x - left) / (right - left), (y - top) / (bottom - top)].map((share) => Math.min(side - 1, Math.floor(share * side)));
   const width = all.length / side ** 2;
   return all.subarray((row * side + column) * width, (row * side + column + 1) * width);
@@ -46,7 +48,7 @@ function light(plate, wanted) {
 function draw() {
   const subject = document.querySelector("[data-subject][data-vectors]");
   const kept = subject?.dataset.subject && [subject, subject.dataset.subject.split(" ").map(Number)];
-  const source = kept || (pointed?.[0].isConnected && pointed);
+  const source = (kept && holds(...kept) && kept) || (pointed?.[0].isConnected && pointed);
   if (source && vectors.get(source[0].dataset.vectors) === null) return; // the last layer's stays lit
   const wanted = source && vectorAt(...source);
   document.getElementById("layers")?.toggleAttribute("data-lit", Boolean(wanted));
@@ -67,4 +69,4 @@ export function followLikeness() {
 
 on("pointermove", "[data-vectors]", (plate, event) => ((pointed = [plate, shareOf(plate, event)]), draw()));
 on("pointerleave", "[data-vectors]", (plate, { target }) => target === plate && ((pointed = null), draw()));
-on("click", "[data-subject][data-vectors]", (plate, event) => show("spot", shareOf(plate, event)));
+on("click", "[data-subject][data-vectors]", (plate, event) => holds(plate, shareOf(plate, event)) && show("spot", shareOf(plate, event)));
