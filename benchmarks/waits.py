@@ -116,8 +116,9 @@ FewShotClassifier().fit({[str(file) for file in examples]}, {labels}).classify({
         "The same in Python, with scikit-learn": ["-c", python],
     }
     run = partial(subprocess.run, check=True, capture_output=True, cwd=APP.parent)
-    for name, command in commands.items():
-        yield [name, median(seconds(run, [sys.executable, *command]) for _ in range(5))]
+    # In turn, so that the machine's moods fall on all alike.
+    rounds = [[seconds(run, [sys.executable, *c]) for c in commands.values()] for _ in range(7)]
+    yield from map(list, zip(commands, map(median, zip(*rounds, strict=True)), strict=True))
 
 
 def _inside(user: Visitor, size: str) -> Iterator[list[Any]]:
