@@ -8,6 +8,7 @@ import typer
 SUITES = (
     "accuracy",
     "speed",
+    "gpu",
     "trust",
     "batches",
     "cues",
