@@ -1,6 +1,6 @@
 """Two classical ways to find objects from the same boxes. Each gives boxes with scores."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -10,7 +10,6 @@ from benchmarks.field_sets import scores
 from core.finding.boxes import boxes_around, sides
 
 Scored = tuple[np.ndarray, np.ndarray]
-Baseline = Callable[[np.ndarray, list[np.ndarray], float], Scored]  # field, crops, diameter
 
 _ACROSS = 24  # pixels of an object, once scaled
 

@@ -24,7 +24,6 @@ from core.assess.self_check import SelfCheck
 from core.assess.shortcut import find_shortcut
 from core.classifier_file import SavedClassifier, read_classifier, write_classifier
 from core.configured import Configured
-from core.data.cutting import is_cut
 from core.data.reading import ImageLike, PathLike
 from core.data.sample import Region, Sample
 from core.encoders.domain import DomainDistance
@@ -97,7 +96,7 @@ class Classifier(Configured):
         learner, origins = self.learner(examples.parts), origins or given * len(images)
         fitted = fit_examples(self.encoder, examples, learner, origins).under(self.cautions)
         # The rim of an object's box holds the object itself, and never a letter or a ruler.
-        has_rim = self.encoder.patches and not all(map(is_cut, examples.samples))
+        has_rim = self.encoder.patches and not all(s.is_object for s in examples.samples)
         if has_rim and (shortcut := find_shortcut(examples, self._patches)):
             boxed = (replace(s, region=s.region.narrowed(shortcut.box)) for s in examples.samples)
             found = zip(self.describe(boxed, views_for(len(images))), described, strict=True)
@@ -107,6 +106,9 @@ class Classifier(Configured):
             )
             support = replace(examples.support, descriptors=examples.parts(rows))
             fitted = with_shortcut(fitted, shortcut, support, learner)
+        return self.holding(fitted, examples)
+
+    def holding(self, fitted: Fitted, examples: LabelledSet | None = None) -> Self:
         self._fitted, self._examples = fitted, examples
         return self
 
@@ -254,9 +256,7 @@ class Classifier(Configured):
         feature = "+".join(saved.fitted.parts.names)
         own: dict[str, Any] = {"head": saved.head, "feature": feature, "region": saved.region}
         own |= asdict(saved.options) | vars(saved.fitted.cautions)
-        classifier = cls(model or saved.model, **(own | options))
-        classifier._fitted = saved.fitted
-        return classifier
+        return cls(model or saved.model, **(own | options)).holding(saved.fitted)
 
     def _each(self, images: Iterable[Source]) -> list[Prediction]:
         """For labels and probabilities, which need no second look without a shortcut's mark."""

@@ -49,7 +49,7 @@ class FewShotClassifier(ClassifierMixin, TransformerMixin, Classifier, BaseEstim
 
     Images are paths, PIL images, arrays or samples. `head` and `feature` default to what suits the
     model; `words` and `knowledge` set up the knowledge head; `region` holds for every image that
-    has none of its own; `pages` and `window` say how to read paths, as for `read_sample`.
+    has none of its own; `pages` and `window` say how to read images, as for `read_sample`.
     `side_matters`, `accept_shortcut`, `must_not_miss` and `sensitivity` are the user's word on what
     the examples can't settle. Weights load on first use, and clones share them and their encodings.
     """

@@ -43,8 +43,7 @@ class Renaming:
         """A new one, since other threads may be using the old."""
         old, new = self._classifier, deepcopy(self._classifier)
         new.must_not_miss = self._names.get(old.must_not_miss)
-        new._fitted, new._examples = self._fitted(old.fitted), self._examples(old.examples)
-        return new
+        return new.holding(self._fitted(old.fitted), self._examples(old.examples))
 
     def prediction(self, old: Prediction) -> Prediction:
         return replace(

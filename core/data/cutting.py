@@ -69,10 +69,6 @@ def _every_pair(first: Sequence[Box], second: Sequence[Box]) -> np.ndarray:
     return overlaps(rows[:, None], columns)
 
 
-def is_cut(sample: Sample) -> bool:
-    return "@" in sample.content_id
-
-
 def cut(field: Sample, box: Sequence[float]) -> Sample:
     """`box` is in shares. Its id starts with the field's, so what is kept of it goes with that."""
     left, top, right, bottom = in_pixels(box, field.size)
@@ -87,4 +83,5 @@ def cut(field: Sample, box: Sequence[float]) -> Sample:
         region=Region(threshold=field.region.threshold),
         case_ids=field.case_ids,
         salt=field.salt,
+        is_object=True,
     )

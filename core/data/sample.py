@@ -92,6 +92,7 @@ class Sample:
     )
     volume_count: int = 1  # a stack may be several volumes of one depth, one after another
     pages_unexplained: bool = False  # by its file
+    is_object: bool = False  # cut from a field
     drawn_at: tuple[int, int] | None = None  # the size of its maps, if not its own
     widest: tuple[float, float, float, float] | None = None  # the box that all images are given
 

@@ -10,7 +10,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from core.data.cutting import is_cut
 from core.data.decoded import ReadOptions
 from core.data.entry import Entry
 from core.data.parallel import in_threads
@@ -68,7 +67,7 @@ def describe(
 
     def plan(source: Source) -> _Job | UnreadableError:
         try:
-            sample, release = _read(source, options)
+            sample, release = read_source(source, options)
             sample = replace(sample, region=sample.region.over(region), widest=region.box)
             if sample.load_slices and not whole_stacks:
                 return _Job(release(sample), [], {}, {}, np.empty(0, np.uint8), {})
@@ -88,12 +87,14 @@ def describe(
     yield from _finish(waiting, encoder, store)
 
 
-def _read(source: Source, options: ReadOptions) -> tuple[Sample, Callable[[Sample], Sample]]:
+def read_source(source: Source, options: ReadOptions) -> tuple[Sample, Callable[[Sample], Sample]]:
     """The sample, and how to let go of its pixels if they can be read again."""
     if isinstance(source, str | os.PathLike):
         source = Entry(str(Path(source)), Path(source))
     if not isinstance(source, Entry):
-        return read_sample(source), lambda sample: sample
+        return read_sample(
+            source, pages=options.pages, window=options.window
+        ), lambda sample: sample
     entry = source.under(options)
     return entry.read(), partial(without_pixels, path=entry.stored, options=entry.options)
 
@@ -107,7 +108,7 @@ def _plan(sample: Sample, encoder: Describer, store: DescriptorStore, views: int
     if signature is None or len(found) < len(wanted):
         whole = sample.frames
         if signature is None:
-            look = _stand_in(sample) if is_cut(sample) else whole
+            look = _stand_in(sample) if sample.is_object else whole
             signature = unsaved[signature_key] = signature_of(look).astype(np.float32)
     if len(found) < len(wanted):
         frames = small = replace(sample, load=lambda: whole).visible_frames

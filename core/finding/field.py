@@ -7,10 +7,8 @@ import numpy as np
 
 from core.data.cutting import Box, cut, full_pixels, in_shares, kept_pixels
 from core.data.decoded import ReadOptions
-from core.data.entry import Entry
-from core.data.reading import read_sample
 from core.data.sample import Region, Sample, resize
-from core.encoders.pipeline import Source
+from core.encoders.pipeline import Source, read_source
 from core.errors import InputError
 
 
@@ -22,11 +20,7 @@ class Field:
 
     @classmethod
     def read(cls, image: Source, options: ReadOptions | None = None) -> "Field":
-        options = options or ReadOptions()
-        if isinstance(image, Entry):
-            sample = image.under(options).read()
-        else:
-            sample = read_sample(image, pages=options.pages, window=options.window)
+        sample, _ = read_source(image, options or ReadOptions())
         if sample.frame_count > 1:
             raise InputError(
                 f"Objects are found in still images, and this one has {sample.frame_count} frames. "

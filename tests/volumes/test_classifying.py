@@ -1,3 +1,4 @@
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -22,6 +23,11 @@ def test_a_stack_an_array_and_a_series_get_one_answer(slicewise, tmp_path):
     assert (first.outcome, first.slices, first.frames) == ("spot", (14, 15, 16), 30)
     assert others == [first, first]
     assert first.slice_probabilities[13] == slicewise.classify(volume()[13])[0].probabilities
+
+
+def test_the_classifiers_pages_hold_for_arrays_too(slicewise):
+    told = deepcopy(slicewise).set_params(pages="slices")
+    assert told.classify([volume()]) == slicewise.classify([read_sample(volume(), pages="slices")])
 
 
 def test_a_clear_stack_with_empty_ends_is_clear(slicewise, tmp_path):
