@@ -67,12 +67,10 @@ def _fits(files: list[Path]) -> Iterator[list[Any]]:
             f"Fit and self-check, {count} examples, seconds",
             seconds(lambda y: classifier.fit(many[: len(y)], y).self_check(), labels),
         ]
-    labels = [n // 5 for n in range(5000)]
-    classifier.fit(many, labels)  # where it finds a shortcut, it encodes them all a second time
     for head in ("ridge", "knowledge"):
         yield [
             f"Fit and self-check, 1,000 classes of 5, {head}, seconds",
-            seconds(cached_classifier(head=head).fit, many, labels),
+            seconds(cached_classifier(head=head).fit, many, [n // 5 for n in range(5000)]),
         ]
     yield ["Peak GB so far", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9]
 
