@@ -60,7 +60,7 @@ class Apart:
     queries: dict[str, list[Path]]
 
     @classmethod
-    def of(cls, folder: Path, split: int = 0) -> "Apart":
+    def of(cls, folder: Path, split: int = 0) -> Apart:
         rng, files = random.Random(SEED + 10 * split), sorted(folder.glob("*/*"))
         rng.shuffle(files)
         cases = sorted(set(map(case_of, files)))

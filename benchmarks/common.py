@@ -30,7 +30,7 @@ class Split:
     truth: list[str]
 
     @classmethod
-    def of(cls, folder: Path) -> "Split":
+    def of(cls, folder: Path) -> Split:
         classes = {path.name: sorted(path.iterdir()) for path in sorted(folder.iterdir())}
         for files in classes.values():
             random.Random(0).shuffle(files)

@@ -42,7 +42,7 @@ class SavedClassifier:
     region: Region
     fitted: Fitted
     options: ReadOptions
-    locator: "Locator | None" = None  # for one that finds objects in fields
+    locator: Locator | None = None  # for one that finds objects in fields
 
 
 def write_classifier(path: Path, saved: SavedClassifier) -> None:

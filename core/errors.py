@@ -1,9 +1,5 @@
 """One family of errors, with messages that say what to do next."""
 
-from typing import TypeVar
-
-Result = TypeVar("Result")
-
 
 class FewsightError(Exception):
     """Something the user can put right."""
@@ -36,7 +32,7 @@ class StorageError(FewsightError):
     """A project can't be read or written."""
 
 
-def raising(result: Result | UnreadableError) -> Result:
+def raising[Result](result: Result | UnreadableError) -> Result:
     if isinstance(result, UnreadableError):
         raise result
     return result

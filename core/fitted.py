@@ -43,7 +43,7 @@ class Fitted:
     judges_slices: bool  # no example was a clip or a stack, so volumes go slice by slice
     cautions: Cautions
 
-    def under(self, cautions: Cautions) -> "Fitted":
+    def under(self, cautions: Cautions) -> Fitted:
         if cautions == self.cautions:
             return self
         if (label := cautions.must_not_miss) is not None:  # as its own, plain, value

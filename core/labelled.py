@@ -32,7 +32,7 @@ class LabelledSet:
         feature: str | None,
         described: Sequence[Described],
         labels: Sequence[Hashable],
-    ) -> "LabelledSet":
+    ) -> LabelledSet:
         classes = tuple(ordered_classes(labels))
         column = {label: number for number, label in enumerate(classes)}
         identities, whole = (

@@ -71,13 +71,13 @@ class Prediction:
     @classmethod
     def certain(
         cls, label: Hashable, classes: Iterable[Hashable], is_example: bool = False
-    ) -> "Prediction":
+    ) -> Prediction:
         """For an object that a person marked, or that there is only one class for."""
         return cls(
             label, 1.0, {own: float(own == label) for own in classes}, (), False, False, is_example
         )
 
-    def doubted(self, reason: Reason) -> "Prediction":
+    def doubted(self, reason: Reason) -> Prediction:
         """Its label and probabilities stay. So does any reason but low confidence."""
         if not reason or self.reason not in ("", "low confidence"):
             return self

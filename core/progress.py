@@ -2,9 +2,7 @@
 
 from collections.abc import Generator
 from dataclasses import dataclass
-from typing import Any, TypeVar
-
-Result = TypeVar("Result")
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -14,7 +12,7 @@ class Step:
     total: int = 0
 
 
-def finish(steps: Generator[Step, Any, Result]) -> Result:
+def finish[Result](steps: Generator[Step, Any, Result]) -> Result:
     """Runs the work to its end, unwatched."""
     try:
         while True:

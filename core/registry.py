@@ -1,7 +1,5 @@
 """Every model and head, by name. Nothing heavy is imported until one is loaded."""
 
-from __future__ import annotations
-
 import os
 import threading
 from collections.abc import Callable

@@ -35,4 +35,7 @@ def main() -> None:
         console.print(str(error), style="red")
         sys.exit(1)
     finally:
-        gc.freeze()  # or leaving walks all of torch's objects, which takes half a second
+        # Leaving would walk all of torch's objects, which takes half a second. But Triton, which
+        # timm and training import, prints a page about any of its own that are not collected.
+        if "triton" not in sys.modules:
+            gc.freeze()

@@ -49,7 +49,7 @@ def fields_of(project: Project, contents: Contents, rows: Iterable[Result]) -> l
 
 def project_census(
     project: Project, contents: Contents, rows: Sequence[Result], classes: Sequence[Hashable]
-) -> "Census":
+) -> Census:
     return census_of(rows, classes, {f.name: f.case for f in fields_of(project, contents, ())})
 
 

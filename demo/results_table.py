@@ -1,7 +1,5 @@
 """The CSVs of results and of counts, the same from the page and from the command line."""
 
-from __future__ import annotations
-
 import csv
 import itertools
 import re

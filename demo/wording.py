@@ -1,7 +1,5 @@
 """Sentences that the page, the report and the command line share."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from core.data.names import counted

@@ -14,21 +14,22 @@ from pathlib import Path
 from demo.commands.torch_builds import DEFAULT, index_of, nvidia_card, suited_build
 
 ROOT = Path(__file__).parents[1]
-COMPLETE = ("3.13", "3.12", "3.11")
-USABLE = (*COMPLETE, "3.14")  # gensim has no wheels for 3.14, nor onnxruntime for 3.15
+PYTHON = (ROOT / ".python-version").read_text("utf-8").strip()  # onnxruntime has no later build
 
 _VERSION = "import sys; print('%d.%d' % sys.version_info[:2])"
 
 
 def install(venv: Path, requirements: Path) -> None:
     python = str(venv / ("Scripts/python.exe" if os.name == "nt" else "bin/python"))
-    if version_of([python], "import pip") not in USABLE:
+    if version_of([python], "import pip") != PYTHON:
         # Whatever is there was left by a failed attempt, or by a Python that is gone or too old.
         subprocess.run([*suited_python(), "-m", "venv", "--clear", venv], check=True)
     pip = [python, "-m", "pip", "install"]
     build = os.environ.get("FEWSIGHT_TORCH") or suited_build(sys.platform, nvidia_card())
     if build != DEFAULT:
-        wanted = re.findall(r"^torch(?:vision)?\b.*", requirements.read_text("utf-8"), re.MULTILINE)
+        wanted = re.findall(
+            r"^torch(?:vision)?\b\S*", requirements.read_text("utf-8"), re.MULTILINE
+        )
         # Their own requirements come from the usual index, with the rest.
         options = ["--no-deps", "--retries=1", "--timeout=10", "--index-url", index_of(build)]
         if subprocess.run([*pip, *options, *wanted]).returncode:
@@ -41,16 +42,13 @@ def install(venv: Path, requirements: Path) -> None:
 
 
 def suited_python() -> list[str]:
-    """This one if every requirement supports it; else the best that can be found."""
-    named = [["py", f"-{v}"] if os.name == "nt" else [f"python{v}"] for v in USABLE]
-    found = [(command, version_of(command)) for command in ([sys.executable], *named)]
-    for versions in (COMPLETE, USABLE):
-        for command, version in found:
-            if version in versions:
-                return command
+    named = ["py", f"-{PYTHON}"] if os.name == "nt" else [f"python{PYTHON}"]
+    for command in ([sys.executable], named):
+        if version_of(command) == PYTHON:
+            return command
     sys.exit(
-        f"Fewsight needs Python {min(USABLE)} to {max(USABLE)}, and this is {found[0][1]}. Install "
-        f"Python {COMPLETE[0]} from https://www.python.org/downloads/ and run this again."
+        f"Fewsight needs Python {PYTHON}, and this is {version_of([sys.executable])}. Install "
+        f"Python {PYTHON} beside it, from https://www.python.org/downloads/, and run this again."
     )
 
 

@@ -55,7 +55,7 @@ def run(tmp_path, monkeypatch):
 
     def run(more="", torch_port=server.server_port):
         monkeypatch.setenv("FEWSIGHT_TORCH_INDEX", f"http://127.0.0.1:{torch_port}/torch")
-        (tmp_path / "wanted.txt").write_text(f"torch>=2\ntorchvision>=2\n{more}")
+        (tmp_path / "wanted.txt").write_text(f"torch>=2  # why\ntorchvision>=2\n{more}")
         install.install(tmp_path / "venv", tmp_path / "wanted.txt")
         found = {path.stem for path in (tmp_path / "venv").rglob("*.dist-info")}
         return {name for name in found if name.startswith(("torch", "sympy"))}
@@ -80,10 +80,8 @@ def test_the_default_build_serves_where_pytorchs_index_is_out_of_reach(run, caps
 @pytest.mark.parametrize(
     ("own", "others", "chosen"),
     [
-        ("3.11", ["3.13"], sys.executable),
-        ("3.9", ["3.12", "3.14"], "3.12"),
-        ("3.14", ["3.11"], "3.11"),
         ("3.14", [], sys.executable),
+        ("3.9", ["3.12", "3.14"], "3.14"),
         ("3.15", ["3.14"], "3.14"),
     ],
 )
@@ -100,7 +98,7 @@ def test_apples_python_can_read_the_installer_and_is_told_what_to_get(monkeypatc
     for module in (install, torch_builds):
         ast.parse(Path(module.__file__).read_text("utf-8"), feature_version=(3, 9))
     monkeypatch.setattr(install, "version_of", lambda python: "3.9")
-    with pytest.raises(SystemExit, match=r"this is 3\.9\. Install Python 3\.13"):
+    with pytest.raises(SystemExit, match=r"this is 3\.9\. Install Python 3\.14"):
         install.suited_python()
 
 
@@ -110,9 +108,9 @@ def test_apples_python_can_read_the_installer_and_is_told_what_to_get(monkeypatc
         (None, "cpu", "default"),
         (Card(3.5, 470, "K40"), "cpu", "default"),
         (Card(6.1, 580, "GTX 1080"), "cu126", "cu126"),
-        (Card(7.5, 580, "T4"), "default", "cu130"),
+        (Card(7.5, 580, "T4"), "default", "cu132"),
         (Card(8.6, 550, "RTX 3060"), "cu126", "cu126"),
-        (Card(12.0, 575, "RTX 5070"), "default", "cu130"),
+        (Card(12.0, 575, "RTX 5070"), "default", "cu132"),
     ],
 )
 def test_the_build_follows_the_card_and_its_driver(card, linux, windows):

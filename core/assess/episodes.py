@@ -26,11 +26,11 @@ class Estimate:
     values: tuple[float, ...] = field(default=(), repr=False, compare=False)  # one for each episode
 
     @classmethod
-    def of(cls, values: list[float]) -> "Estimate":
+    def of(cls, values: list[float]) -> Estimate:
         spread = float(np.std(values, ddof=1)) if len(values) > 1 else 1.0
         return cls(float(np.mean(values)), min(1.0, Z * spread / len(values) ** 0.5), tuple(values))
 
-    def minus(self, other: "Estimate") -> "Estimate":
+    def minus(self, other: Estimate) -> Estimate:
         """Episode by episode, so both must come from the same ones."""
         return Estimate.of([a - b for a, b in zip(self.values, other.values, strict=True)])
 

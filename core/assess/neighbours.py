@@ -16,7 +16,7 @@ class Neighbourhood:
     examples: Tensor  # their places
 
     @classmethod
-    def of(cls, support: SupportSet) -> "Neighbourhood":
+    def of(cls, support: SupportSet) -> Neighbourhood:
         plain = without_layout(support.first_views(1))
         scaling = Scaling.of(plain)
         return cls(Orientation(sum(plain.widths)), scaling, scaling(plain.originals))

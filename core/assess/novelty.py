@@ -12,7 +12,7 @@ class Familiarity:
     reach: float
 
     @classmethod
-    def of(cls, examples: Tensor, cases: Tensor) -> "Familiarity":
+    def of(cls, examples: Tensor, cases: Tensor) -> Familiarity:
         """The reach is a multiple of the usual gap from an example to the nearest unrelated one."""
         distances = torch.cdist(examples, examples)
         if len(cases.unique()) > 1:

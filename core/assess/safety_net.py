@@ -32,7 +32,7 @@ class SafetyNet:
     threshold: float  # the class's probability from which no other answer is given
 
     @classmethod
-    def of(cls, check: SelfCheck, column: int, target: float) -> "SafetyNet":
+    def of(cls, check: SelfCheck, column: int, target: float) -> SafetyNet:
         """A prediction bound on the class's held-out log-odds; docs/methods.md has the prior."""
         even = math.log(max(len(check.per_class) - 1, 1))
         own = check.probabilities[check.tested & (check.labels == column), column]

@@ -1,7 +1,5 @@
 """A self-check in plain words: how it went, and what undermines it."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, Literal

@@ -135,7 +135,7 @@ def _from_coco(path: Path) -> Iterator[Row]:
             for number, own in enumerate(coco["annotations"], 1)
             if not own.get("iscrowd")
         ]
-    except (ValueError, LookupError, TypeError, AttributeError, LimitError):
+    except ValueError, LookupError, TypeError, AttributeError, LimitError:
         return
     yield from rows
 
@@ -144,7 +144,7 @@ def _box(values: Sequence[Any], has_size: bool) -> Box | str:
     """Or what is wrong with it."""
     try:
         left, top, right, bottom = map(float, values)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return "it doesn't have four numbers"
     right, bottom = (left + right, top + bottom) if has_size else (right, bottom)
     if 0 < right - left <= 1 and right <= 1.5:

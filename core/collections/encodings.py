@@ -31,7 +31,7 @@ class Encodings:
     names: str = "cp850"
 
     @classmethod
-    def of(cls, said: str | None) -> "Encodings":
+    def of(cls, said: str | None) -> Encodings:
         """From one encoding for everything, or two, as in cp1251/cp866."""
         if said is None:
             return cls()

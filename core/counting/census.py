@@ -1,7 +1,5 @@
 """How many images of a batch are of each class: in all, per case and per folder."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass

@@ -57,7 +57,7 @@ class _Model:
     groups: Tensor  # (images, groupings): which offset each takes after the traits', or -1
 
     @classmethod
-    def of(cls, evidence: Evidence) -> "_Model":
+    def of(cls, evidence: Evidence) -> _Model:
         shares, lost = evidence.probabilities.astype(np.float64), evidence.lost[:, None]
         shares += _SPREAD_IF_LOST * lost * (1 / shares.shape[1] - shares)
         own, overall = np.log(shares.clip(1e-4)), shares.mean(0)

@@ -52,7 +52,8 @@ def spoken_for(boxes: Sequence[Box], others: Sequence[Box]) -> list[int]:
 
 def steadied(boxes: Sequence[Box], earlier: Sequence[Box]) -> list[Box]:
     """One that has hardly moved stays as it was: still on the screen, and not encoded again."""
-    kept = {new: earlier[old] for new, old in np.argwhere(_every_pair(boxes, earlier) > _UNMOVED)}
+    pairs = np.argwhere(_every_pair(boxes, earlier) > _UNMOVED).tolist()
+    kept = {new: earlier[old] for new, old in pairs}
     return [kept.get(row, box) for row, box in enumerate(boxes)]
 
 

@@ -37,7 +37,7 @@ class ReadOptions:
                 listed = ", ".join(map(repr, choices))
                 raise InputError(f"`{name}` can't be {value!r}. Choose one of {listed}.")
 
-    def over(self, general: "ReadOptions") -> "ReadOptions":
+    def over(self, general: ReadOptions) -> ReadOptions:
         """These, with whatever they leave unsaid taken from general ones."""
         return ReadOptions(self.pages or general.pages, self.window or general.window)
 

@@ -36,7 +36,7 @@ class Entry:
     def case_ids(self) -> frozenset[str]:
         return case_ids(self.patient).union(*(case_ids(**{k: v}) for k, v in self.other_ids))
 
-    def under(self, general: ReadOptions) -> "Entry":
+    def under(self, general: ReadOptions) -> Entry:
         """With whatever its own options leave unsaid taken from these."""
         return replace(self, options=self.options.over(general))
 

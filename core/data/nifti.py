@@ -44,7 +44,7 @@ def open_nifti(path: Path, options: ReadOptions, at_least: int | None) -> Iterat
                 values = voxels[:, :, index]
                 if index == axes.frame_count - 1:
                     file.read(1)  # gzip checks its sum at the end
-            except (EOFError, ValueError):
+            except EOFError, ValueError:
                 raise ValueError("the file is cut short: some of its slices are missing") from None
             values = apply_orientation(values, turn)
             if dtype.names:

@@ -4,19 +4,17 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
-from typing import TypeVar
 
 from joblib import cpu_count
 
 from core.interruption import check_interruption
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
 Progress = Callable[[int, int], object]  # called with (done, total)
 
 
-def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def in_threads[Item, Result](
+    work: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[Result]:
     """Like `map`. Decoders and model runtimes release the interpreter's lock, so threads do."""
     workers = min(cpu_count(), 16)
     pending: deque[Future[Result]] = deque()

@@ -3,12 +3,11 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import count
-from typing import TypeVar
-
-Item = TypeVar("Item")
 
 
-def first_of_each(items: Iterable[Item], key: Callable[[Item], Hashable], most: int) -> list[Item]:
+def first_of_each[Item](
+    items: Iterable[Item], key: Callable[[Item], Hashable], most: int
+) -> list[Item]:
     seen, kept = Counter[Hashable](), []
     for item in items:
         seen[own := key(item)] += 1

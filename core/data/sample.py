@@ -1,7 +1,5 @@
 """The unit that flows through the code: a window on a still, a clip or a stack, and its case."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace

@@ -37,7 +37,7 @@ def layout_of(tiff: tifffile.TiffFile) -> Layout:
         raise ValueError("the TIFF file holds no picture")
     if any(getattr(tiff, f"is_{kind}") for kind in _NAMES_ITS_AXES):
         if tiff.series and all(map(_is_whole, tiff.series)):
-            return _layout_of_series(tiff, _without_previews(tiff.series))
+            return _layout_of_series(tiff, _without_previews(list(tiff.series)))
         _check_last_page(tiff)
     check_limit(len(tiff.pages), MAX_FRAMES, "frames")
     pages = _without_previews([page.aspage() for page in tiff.pages])

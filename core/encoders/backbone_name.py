@@ -24,7 +24,7 @@ class BackboneName:
     options: dict[str, Any]
 
     @classmethod
-    def parse(cls, name: str) -> "BackboneName":
+    def parse(cls, name: str) -> BackboneName:
         scheme, _, rest = name.partition(":")
         if scheme not in (HUB, FOLDER):
             scheme, rest = "", name
@@ -56,5 +56,5 @@ def _option(text: str) -> tuple[str, Any]:
         raise ModelError(f"A model's options look like ?init_values=1e-5&size=224, not {text!r}.")
     try:
         return key, ast.literal_eval({"true": "True", "false": "False"}.get(value, value))
-    except (ValueError, SyntaxError):
+    except ValueError, SyntaxError:
         return key, value

@@ -58,7 +58,7 @@ class Backbone(ABC):
     def takes(self, side: int) -> bool:
         try:
             return side % self.patch == 0 and self._cells(side) > 0
-        except (AssertionError, RuntimeError, ValueError):  # each family refuses in its own way
+        except AssertionError, RuntimeError, ValueError:  # each family refuses in its own way
             return False
 
     @torch.no_grad()

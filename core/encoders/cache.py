@@ -30,7 +30,7 @@ class MemoryStore:
         with self._lock:
             self._kept.update(descriptors)
 
-    def __deepcopy__(self, memo: object) -> "MemoryStore":
+    def __deepcopy__(self, memo: object) -> MemoryStore:
         """A copy of a classifier shares its encodings."""
         return self
 

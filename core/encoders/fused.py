@@ -55,7 +55,7 @@ class Recipe:
         return tuple(sorted({*(pool.layer for pool in self.pools), self.foreground, self.details}))
 
     @classmethod
-    def for_any(cls, backbone: Backbone) -> "Recipe":
+    def for_any(cls, backbone: Backbone) -> Recipe:
         last, late = backbone.depth, max(1, round(backbone.depth * 5 / 6))
         summaries = map(Pool, sorted({last // 2 + 1, last}))
         return cls(backbone.size, (*summaries, Pool(late, "foreground", "texture")), late, late)

@@ -9,6 +9,7 @@ from core.errors import ModelError
 
 FOLDER_VARIABLE = "FEWSIGHT_WEIGHTS"
 WEIGHTS = "model.safetensors"
+_LONGEST_TIMEOUT = 86_400  # seconds
 
 
 class MissingFileError(ModelError):
@@ -26,13 +27,16 @@ def file_on_disk(repository: str, filename: str, revision: str | None = None) ->
 
 def find_file(repository: str, filename: str = WEIGHTS, revision: str | None = None) -> Path:
     """The network is touched only if the file is not on disk."""
-    import huggingface_hub
+    import huggingface_hub.constants
 
     if local := _in_folder(repository, filename):
         if not local.is_file():
             page = _page(repository, revision)
             raise MissingFileError(f"{local} is missing. Download it from {page}.")
         return local
+    # A timeout of weeks, as is set to mean "never", overflows in the client's connect.
+    constants = huggingface_hub.constants
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_TIMEOUT)
     try:
         return file_on_disk(repository, filename, revision) or Path(
             huggingface_hub.hf_hub_download(repository, filename, revision=revision)

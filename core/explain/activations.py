@@ -23,7 +23,7 @@ class Activations:
     grids: dict[str, Tensor]  # (frames, rows, columns, channels)
 
     @classmethod
-    def of(cls, encoder: Encoder, sample: Sample, side: int, frame: int | None) -> "Activations":
+    def of(cls, encoder: Encoder, sample: Sample, side: int, frame: int | None) -> Activations:
         """Of one frame, or of them all."""
         frames = sample.visible_frames if frame is None else sample.visible_frames[frame, None]
         layers = encoder.look(frames, side, sample.region.threshold)

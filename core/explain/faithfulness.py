@@ -55,7 +55,7 @@ def blur_test(
     hottest = np.zeros(heat.size, bool)
     hottest[np.argsort(-heat, axis=None, kind="stable")[: round(HOTTEST * heat.size)]] = True
     shape = hottest.reshape(heat.shape)
-    shifts = np.random.default_rng(0).integers(0, heat.shape, (4 * _CONTROLS, 2))
+    shifts = np.random.default_rng(0).integers(0, heat.shape, (4 * _CONTROLS, 2)).tolist()
     moved = sorted((np.roll(shape, s, (0, 1)) for s in shifts), key=lambda m: (m & shape).sum())
     soft = cv2.GaussianBlur(small, (0, 0), max(heat.shape) / 16)
     pictures = [covered(frames[frame], soft, mask) for mask in (shape, *moved[:_CONTROLS])]

@@ -27,12 +27,12 @@ class LayerMaps:
     sample: Sample
     frame: int
 
-    def colours(self, layer: str, other: "LayerMaps | None" = None) -> np.ndarray:
+    def colours(self, layer: str, other: LayerMaps | None = None) -> np.ndarray:
         """uint8 (rows, columns, 3): the three main ways in which this image's patches differ."""
         shades = self._unit(layer, other) @ self._palettes[layer] / _COLOUR_RANGE + 0.5
         return (255 * shades.clamp(0, 1)).byte().numpy()
 
-    def vectors(self, layer: str, other: "LayerMaps | None" = None) -> np.ndarray:
+    def vectors(self, layer: str, other: LayerMaps | None = None) -> np.ndarray:
         """int8 (rows, columns, VECTOR_WIDTH). Two patches' product is 127² times their cosine."""
         own = self._unit(layer).flatten(0, 1)
         basis = principal_directions(own, VECTOR_WIDTH)
@@ -53,7 +53,7 @@ class LayerMaps:
         seen = recent_activations(self.encoder, self.sample, self.encoder.fine_size, self.frame)
         return {layer: grid[0] for layer, grid in seen.grids.items()}
 
-    def _unit(self, layer: str, other: "LayerMaps | None" = None) -> Tensor:
+    def _unit(self, layer: str, other: LayerMaps | None = None) -> Tensor:
         return normalize((other or self).grids[layer] - self.grids[layer].mean((0, 1)), dim=2)
 
     @cached_property

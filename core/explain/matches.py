@@ -25,7 +25,7 @@ class Spot:
     strength: float
 
     @classmethod
-    def at(cls, example: int, sample: Sample, place: Sequence[float], strength: float) -> "Spot":
+    def at(cls, example: int, sample: Sample, place: Sequence[float], strength: float) -> Spot:
         """`place` is as `place_of` gives it."""
         left, top, right, bottom = sample.region.box or (0, 0, 1, 1)
         x, y = left + place[2] * (right - left), top + place[1] * (bottom - top)

@@ -18,7 +18,7 @@ class FindingCheck:
     false: int | None = None
 
     @classmethod
-    def of(cls, locator: "Locator | None") -> "FindingCheck":
+    def of(cls, locator: Locator | None) -> FindingCheck:
         tally = locator and locator.tally
         return cls(tally.objects, tally.missed, tally.false) if tally else cls()
 

@@ -28,13 +28,13 @@ class Tally:
     missed: int = 0
     false: int = 0
 
-    def __add__(self, other: "Tally") -> "Tally":
+    def __add__(self, other: Tally) -> Tally:
         return Tally(
             self.objects + other.objects, self.missed + other.missed, self.false + other.false
         )
 
     @classmethod
-    def of(cls, points: np.ndarray, truth: np.ndarray) -> "Tally":
+    def of(cls, points: np.ndarray, truth: np.ndarray) -> Tally:
         right = len(match(points, truth)[0])
         return cls(len(truth), len(truth) - right, len(points) - right)
 

@@ -49,7 +49,7 @@ class TileEncoder:
     @device_work()
     def _encode(self, tiles: list[Tile]) -> list[np.ndarray]:
         pixels = [tile.pixels() for tile in tiles]
-        pictures = np.stack(list(map(Tile.framed, tiles, pixels)))
+        pictures = np.stack(list(map(Tile.framed, tiles, pixels, strict=True)))
         tokens = [block.patches.cpu() for block in self._backbone.tokens(pictures, BLOCKS)]
         contrast = torch.from_numpy(np.stack(list(map(_contrast, pixels))))
         rows = torch.cat([*tokens, contrast[..., None]], -1).half()

@@ -19,7 +19,7 @@ class Field:
     sample: Sample
 
     @classmethod
-    def read(cls, image: Source, options: ReadOptions | None = None) -> "Field":
+    def read(cls, image: Source, options: ReadOptions | None = None) -> Field:
         sample, _ = read_source(image, options or ReadOptions())
         if sample.frame_count > 1:
             raise InputError(

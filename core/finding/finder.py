@@ -154,7 +154,10 @@ class ObjectFinder:
             predictions = self.classifier.classify(map(field.window, windows))
         else:
             predictions = [Prediction.certain(self.classes[0], self.classes)] * len(windows)
-        return [*given, *map(Found, windows, predictions, located.scores[new].tolist())]
+        return [
+            *given,
+            *map(Found, windows, predictions, located.scores[new].tolist(), strict=True),
+        ]
 
     def self_check(self) -> FindingCheck:
         """The missed and false objects in the checked fields, each held out in turn."""

@@ -37,7 +37,7 @@ class Peaks:
     heights: np.ndarray
     depths: np.ndarray  # from the field's edge, in diameters
 
-    def __getitem__(self, chosen: np.ndarray) -> "Peaks":
+    def __getitem__(self, chosen: np.ndarray) -> Peaks:
         return Peaks(self.points[chosen], self.heights[chosen], self.depths[chosen])
 
 

@@ -35,7 +35,7 @@ class Locator:
     tally: Tally | None  # None until a field is checked
 
     @classmethod
-    def fit(cls, fields: Sequence[MarkedField], encoder: TileEncoder) -> "Locator":
+    def fit(cls, fields: Sequence[MarkedField], encoder: TileEncoder) -> Locator:
         if not any(marked.is_object.any() for marked in fields):
             raise InputError("No object is marked. Give a box and a label for at least one.")
         fields = [marked for marked in fields if len(marked.boxes) or marked.checked]

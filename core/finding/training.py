@@ -60,7 +60,7 @@ def train(kind: Kind, encoder: TileEncoder) -> tuple[Detector, Tally | None]:
         before, objects = objects, marked.copy()
         for owner, own in peaks.items():
             objects[owner] = _likely_objects(kind.fields[owner], own, cutoff_for(*TO_LEARN_FROM))
-        if all(map(np.array_equal, before, objects)):
+        if all(map(np.array_equal, before, objects, strict=True)):
             break
     cutoffs, tally = Cutoffs(cutoff_for(*TO_REPORT), depth), None
     if checked := _checked(data, peaks):

@@ -29,7 +29,7 @@ class TrainingSet:
     folds: np.ndarray  # a patch goes with the nearest mark, so a mark is held out in every view
 
     @classmethod
-    def of(cls, kind: Kind, encoder: TileEncoder) -> "TrainingSet":
+    def of(cls, kind: Kind, encoder: TileEncoder) -> TrainingSet:
         plain, marked = _plain_tiles(kind)
         views = range(1, 1 + int(np.clip(_MOST_VARIED // len(marked), 1, _MOST_VIEWS)))
         varied = [(own, replace(t, view=v)) for own, t in marked[:_MOST_VARIED] for v in views]

@@ -60,7 +60,7 @@ def id_in_name(name: str, pattern: str | None) -> str | None:
     return found.group(1 if compiled.groups else 0) if found else None
 
 
-def _search(pattern: "regex.Pattern[str]", text: str) -> "regex.Match[str] | None":
+def _search(pattern: regex.Pattern[str], text: str) -> regex.Match[str] | None:
     """regex's timeout counts every thread's work, so only this thread's own time may end it."""
     start = time.thread_time()
     while True:

@@ -76,7 +76,7 @@ class Identities:
     @classmethod
     def of(
         cls, samples: Sequence[Sample], signatures: Sequence[np.ndarray], salt: str = ""
-    ) -> "Identities":
+    ) -> Identities:
         salt = salt or next((sample.salt for sample in samples if sample.salt), "")
         return cls(
             tuple(sample.content_id for sample in samples),
@@ -105,7 +105,7 @@ class Identities:
         """Whether one of these is the same window of the same picture."""
         return any(self.windows[r].matches(sample.region) for r in self._index.copies_of(signature))
 
-    def cases_beside(self, others: "Identities") -> tuple[np.ndarray, np.ndarray]:
+    def cases_beside(self, others: Identities) -> tuple[np.ndarray, np.ndarray]:
         """The cases of `others`, and whether each is also the case of one of these."""
         count = len(self.content_ids)
         links = [(a + count, b + count) for a, b in others._same_picture] + [

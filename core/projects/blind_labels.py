@@ -1,7 +1,5 @@
 """Labels that are given without seeing an answer, and the images that are picked for them."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Generator, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING

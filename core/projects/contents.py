@@ -34,7 +34,7 @@ class Contents(Recovered):
     finds_objects: bool  # so its whole images are fields, and are not classified
 
     @classmethod
-    def of(cls, kept: Recovered, found: Found) -> "Contents":
+    def of(cls, kept: Recovered, found: Found) -> Contents:
         stored = kept.stored_marks
         finds = kept.settings.classifier_finds_objects or any(
             mark.is_object and mark.teaches for mark in stored.values()

@@ -96,7 +96,7 @@ class DescriptorFile:
         if hasattr(self, "_database"):
             self._database.close()
 
-    def __deepcopy__(self, memo: object) -> "DescriptorFile":
+    def __deepcopy__(self, memo: object) -> DescriptorFile:
         """A clone of a project's classifier shares its encodings."""
         return self
 

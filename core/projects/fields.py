@@ -1,7 +1,5 @@
 """A project's locator, and the objects that it has found in each field."""
 
-from __future__ import annotations
-
 import hashlib
 from collections import defaultdict
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """A project's fitted classifier, with what it has answered so far."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Hashable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING

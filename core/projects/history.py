@@ -42,7 +42,7 @@ class History:
                 self._run("SELECT records FROM history WHERE step = ?", edit.number)[0][0]
             )
             return texts if all(isinstance(text, str | None) for text in texts.values()) else None
-        except (ValueError, TypeError, AttributeError):
+        except ValueError, TypeError, AttributeError:
             return None
 
     def turn(self, edit: Edit, replaced: Texts) -> None:

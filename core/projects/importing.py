@@ -70,7 +70,7 @@ class Import:
         self._project.awaited.subtract(filter(None, self._class_ids))
         self._staging.close()
 
-    def read(self) -> Generator[Step, None, None]:
+    def read(self) -> Generator[Step]:
         """Called again after an interruption, it carries on."""
         if self._may_hold_series:
             self._join_series()

@@ -45,7 +45,7 @@ class PictureFolder:
             frames = np.asarray(picture).reshape(min(count, CLIP_FRAMES), -1, width, 3)
             if content_id_of(frames) == content_id:
                 return frames
-        except (OSError, ValueError, cv2.error, FewsightError, Image.DecompressionBombError):
+        except OSError, ValueError, cv2.error, FewsightError, Image.DecompressionBombError:
             pass
         raise self._damage(name, owner)
 

@@ -29,7 +29,7 @@ _MOST_BYTES = 200 * 10**6  # of any member that is read whole
 _MOST_DIMENSIONS = 10**5
 
 
-def save_project(project: Project, path: Path) -> Generator[Step, None, None]:
+def save_project(project: Project, path: Path) -> Generator[Step]:
     """A damaged picture is left out, and its image keeps its records: see `project.damage`."""
     contents = project.contents
     manifest: dict[str, Any] = {

@@ -200,6 +200,6 @@ def parse(key: str, text: str | bytes) -> Record | None:
     """None if it is damaged."""
     try:
         record = _KINDS[key.partition(":")[0]].model_validate_json(text)
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         return None
     return record if record.key == key else None

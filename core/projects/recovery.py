@@ -3,13 +3,10 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import TypeVar
 
 from core.errors import UnreadableError
 from core.identity.case_ids import salted
 from core.projects.records import Category, Image, Listed, Mark, ProjectSettings, Record
-
-Kind = TypeVar("Kind", bound=Listed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +52,7 @@ def recovered(records: Mapping[str, Record], damaged: Mapping[str, str]) -> Reco
     return Recovered(settings, classes, images, marks, set_aside, stranded)
 
 
-def _by_id(records: Iterable[Record], kind: type[Kind]) -> dict[str, Kind]:
+def _by_id[Kind: Listed](records: Iterable[Record], kind: type[Kind]) -> dict[str, Kind]:
     own = [record for record in records if type(record) is kind]
     return {record.id: record for record in sorted(own, key=lambda r: (r.order, r.id))}
 

@@ -1,7 +1,5 @@
 """A project's classifier and its answers, kept in step with its edits."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Generator, Iterator
 from dataclasses import asdict
 from pathlib import Path

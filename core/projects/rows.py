@@ -74,7 +74,7 @@ def census_of(
     results: Iterable[Result],
     classes: Sequence[Hashable],
     fields: Mapping[str, Hashable] | None = None,
-) -> "Census":
+) -> Census:
     """`fields` has the case of each that was searched, since an empty one has no row."""
     from core.counting.census import Census, Item
 

@@ -82,7 +82,7 @@ class Project:
             self.open_files = on_failure.pop_all()  # which don't keep the project alive
 
     @classmethod
-    def create(cls, folder: Path, texts: Mapping[str, str] | None = None) -> "Project":
+    def create(cls, folder: Path, texts: Mapping[str, str] | None = None) -> Project:
         """With these records, or with two empty classes. There is nothing to undo."""
         if texts is None:
             texts = first_records(ProjectSettings(salt=new_id()), FIRST_CLASSES)

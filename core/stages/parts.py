@@ -16,7 +16,7 @@ class Parts:
     weights: dict[str, float]  # of those chosen, in the descriptor's order
 
     @classmethod
-    def choose(cls, encoder: Encoder, feature: str | None, descriptors: Tensor) -> "Parts":
+    def choose(cls, encoder: Encoder, feature: str | None, descriptors: Tensor) -> Parts:
         """Those that `feature` joins with +; or the encoder's choice for these descriptors."""
         if feature in (None, "auto"):
             names = encoder.default_parts(descriptors)

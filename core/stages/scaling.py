@@ -20,7 +20,7 @@ class Scaling:
     scale: Tensor
 
     @classmethod
-    def of(cls, support: SupportSet, whiten: bool = False) -> "Scaling":
+    def of(cls, support: SupportSet, whiten: bool = False) -> Scaling:
         """To `whiten` is to play down, within each part, the columns that views change most."""
         rows, widths = support.descriptors, support.widths
         means = rows.mean(1)
@@ -36,12 +36,12 @@ class Scaling:
         return cls(centre, (gain * length / spread).sqrt())
 
     @classmethod
-    def to_unit_length(cls, support: SupportSet) -> "Scaling":
+    def to_unit_length(cls, support: SupportSet) -> Scaling:
         """Normalises, and nothing more."""
         columns = support.descriptors.shape[2]
         return cls(torch.zeros(columns), torch.ones(columns))
 
-    def emphasising(self, support: SupportSet) -> "Scaling":
+    def emphasising(self, support: SupportSet) -> Scaling:
         """Weighs each part by how far apart it puts the classes, beside their own scatter."""
         if len(support.labels) == len(support.names):
             return self

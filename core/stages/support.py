@@ -1,7 +1,5 @@
 """The support set: labelled descriptors, as each stage takes them and hands them on."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import torch

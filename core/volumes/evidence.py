@@ -35,7 +35,7 @@ class SliceErrors:
         return self.finding - self.background
 
     @classmethod
-    def of(cls, check: SelfCheck, background: int) -> "SliceErrors":
+    def of(cls, check: SelfCheck, background: int) -> SliceErrors:
         scores = log_odds_against(check.probabilities[check.tested], background)
         labels, means = check.labels[check.tested], []
         squares, freedom = 0.0, _PRIOR_FREEDOM

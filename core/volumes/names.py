@@ -1,11 +1,8 @@
 """Which class, by its name, means that nothing was found."""
 
 from collections.abc import Hashable, Iterable
-from typing import TypeVar
 
 import regex
-
-Name = TypeVar("Name", bound=Hashable)
 
 # Whole names only: "clear cell", "gram negative" and "non-small cell" are findings.
 _CLEAR = frozenset({"normal", "clear", "allclear", "healthy", "negative", "neg", "control", "none",
@@ -24,7 +21,7 @@ _DENIALS = frozenset(
 )
 
 
-def all_clear_class(names: Iterable[Name]) -> Name | None:
+def all_clear_class[Name: Hashable](names: Iterable[Name]) -> Name | None:
     """None unless exactly one of the names plainly says so."""
     keys = {name: _key(str(name)) for name in names}
     # "No spot" beside "spot", or "no" beside "yes", and nothing else.

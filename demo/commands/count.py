@@ -1,7 +1,5 @@
 """`fewsight count`."""
 
-from __future__ import annotations
-
 import sys
 from contextlib import ExitStack
 from pathlib import Path

@@ -1,11 +1,8 @@
 """`fewsight doctor`."""
 
-from __future__ import annotations
-
 import platform
 import sys
 from importlib.metadata import version
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from typer import Exit
@@ -44,8 +41,6 @@ def doctor(device: Device = "auto", weights: Weights = None) -> None:
     advice = _about_checks(checks, chosen != CPU)
     if chosen == CPU and asked != "cpu" and (card or len(present_devices()) > 1):
         advice.append(_about_card(card) if card else "Update the system, or its GPU's driver.")
-    if not find_spec("gensim"):
-        advice.append("The knowledge head and three-stream need gensim: use Python 3.11 to 3.13.")
     print("\n" + "\n".join(advice or ["All is well."]))
     if broken or not all(check.passed for check in checks):
         raise Exit(1)

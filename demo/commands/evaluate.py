@@ -1,7 +1,5 @@
 """`fewsight evaluate`."""
 
-from __future__ import annotations
-
 import json
 import random
 from functools import partial

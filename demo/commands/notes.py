@@ -1,7 +1,5 @@
 """What `classify` says after the results, each with the option or step that deals with it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 

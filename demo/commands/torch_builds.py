@@ -10,7 +10,7 @@ import subprocess
 from typing import NamedTuple
 
 DEFAULT = "default"  # PyPI's: for CUDA 13 on Linux, MPS on a Mac, and the CPU alone on Windows
-CUDA_12, CUDA_13 = "cu126", "cu130"
+CUDA_12, CUDA_13 = "cu126", "cu132"  # the first ends at torch 2.14
 LEAST_DRIVER = {CUDA_12: 525, CUDA_13: 580}
 
 _INDEX = "https://download.pytorch.org/whl"

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 from core.assess.verdict import quoted
 from core.projects.fit import Fit
@@ -10,8 +9,6 @@ from core.projects.records import Mark
 from demo import wording
 from demo.page.parts import Thumb
 from demo.page.scene import Scene
-
-Item = TypeVar("Item")
 
 _SIDE_BY_SIDE, _MOST_IN_GROUP, _MOST_CASES = 5, 24, 3
 
@@ -110,5 +107,5 @@ def adapting(scene: Scene) -> str:
     return f"It has adapted, which Undo takes back.{more or ''}"
 
 
-def _spread(items: Sequence[Item]) -> Sequence[Item]:
+def _spread[Item](items: Sequence[Item]) -> Sequence[Item]:
     return items[:: max(1, len(items) // _SIDE_BY_SIDE)][:_SIDE_BY_SIDE]

@@ -1,7 +1,5 @@
 """The charts of Check."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Counts: each class's share in all, per case and per folder, as tables and charts."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from posixpath import commonpath

@@ -1,7 +1,5 @@
 """What Explain and the viewer share: the heatmap that is asked for, and the spots that match it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """The charts of Layers. Bars lie flat, so that their names and values fit at any zoom."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any

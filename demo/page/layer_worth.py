@@ -1,7 +1,5 @@
 """What the layers, and each paper's idea, are worth on the user's examples."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial

@@ -1,7 +1,5 @@
 """Layers: what does the network see?"""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial

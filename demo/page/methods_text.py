@@ -1,7 +1,5 @@
 """A report's paragraph on methods, written from what the project records, and its references."""
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path

@@ -95,7 +95,7 @@ class Pager:
     size: int
 
     @classmethod
-    def of(cls, rows: int, number: int, size: int) -> "Pager":
+    def of(cls, rows: int, number: int, size: int) -> Pager:
         count = max(1, -(-rows // size))
         return cls(min(number, count - 1), count, size)
 

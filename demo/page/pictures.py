@@ -114,7 +114,7 @@ def cue_picture(
     return cv2.drawContours(picture, outlines, -1, _ALARM, 3)
 
 
-def spot_picture(sample: Sample, spot: "Spot", share: float = 0.45) -> np.ndarray:
+def spot_picture(sample: Sample, spot: Spot, share: float = 0.45) -> np.ndarray:
     """A square round the ringed spot. Near an edge it moves inwards, and is never padded."""
     frame = sample.frames[spot.frame]
     side = max(1, min(round(share * max(frame.shape[:2])), *frame.shape[:2]))

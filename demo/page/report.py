@@ -1,7 +1,5 @@
 """One self-contained HTML file that prints well, and stands as a paper's supplement."""
 
-from __future__ import annotations
-
 import base64
 from collections import defaultdict
 from contextlib import suppress

@@ -3,16 +3,14 @@
 import threading
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from core.progress import Step
 from demo.work.jobs import Job, Steps, explained
 
-Value = TypeVar("Value")
-
 
 @dataclass(frozen=True)
-class Study(Generic[Value]):
+class Study[Value]:
     name: str
     subject: object  # what it is about: the result for another subject is never shown
     details: object  # the rest that it depends on: an earlier result is shown, dimmed, meanwhile
@@ -30,7 +28,7 @@ class Study(Generic[Value]):
 
 
 @dataclass(frozen=True)
-class Finding(Generic[Value]):
+class Finding[Value]:
     value: Value | None = None
     working: bool = False
     problem: str = ""
@@ -66,7 +64,7 @@ class Studies:
                 job.start()
             return bool(missing)
 
-    def finding(self, study: Study[Value]) -> Finding[Value]:
+    def finding[Value](self, study: Study[Value]) -> Finding[Value]:
         known, finding = self._found.get(study.name, (None, Finding()))
         if known and known.key == study.key:
             return finding
@@ -74,13 +72,13 @@ class Studies:
         value = finding.value if same_subject and not self.stopped else None
         return Finding(value, working=not self.stopped, stopped=self.stopped)
 
-    def memo(self, name: str, key: object, compute: Callable[[], Value]) -> Value:
+    def memo[Value](self, name: str, key: object, compute: Callable[[], Value]) -> Value:
         """For a study's slow part, which outlasts a change of detail such as opacity."""
         if (kept := self._memos.get(name)) is None or kept[0] != key:
             kept = self._memos[name] = key, compute()
         return kept[1]
 
-    def memo_of_steps(
+    def memo_of_steps[Value](
         self, name: str, key: object, compute: Callable[[], Steps[Value]]
     ) -> Steps[Value]:
         if (kept := self._memos.get(name)) is None or kept[0] != key:

@@ -25,7 +25,7 @@ class Round(BaseModel):
         """Empty past its last image."""
         return self.marks[self.position] if self.position < len(self.marks) else ""
 
-    def moved(self, by: int) -> "Round":
+    def moved(self, by: int) -> Round:
         position = min(max(0, self.position + by), len(self.marks))
         return self.model_copy(update={"position": position})
 
@@ -76,7 +76,7 @@ class View(BaseModel):
     prevalence: float = Field(default=10, ge=0, le=100)
     compare: bool = False
 
-    def choosing(self, **choices: Any) -> "View":
+    def choosing(self, **choices: Any) -> View:
         """With these choices, and without those that they make meaningless."""
         voided: dict[str, Any] = {}
         if choices.get("selected", self.selected) != self.selected:

@@ -35,7 +35,7 @@ def add_endpoints(options: ServerOptions, transfers: Transfers) -> None:
     def entries(files: Any, argument: str) -> list[Entry]:
         return [entry(file, argument) for file in _listed(files, argument)]
 
-    def fitted(examples: Any, labels: Any, model: Any, **own: Any) -> "Classifier":
+    def fitted(examples: Any, labels: Any, model: Any, **own: Any) -> Classifier:
         if not (isinstance(model, str) and model in options.models):
             raise InputError(
                 f"`model`: this server offers these models: {', '.join(options.models)}."
@@ -106,7 +106,7 @@ def add_endpoints(options: ServerOptions, transfers: Transfers) -> None:
         gr.api(endpoint, api_name=endpoint.__name__, concurrency_limit=2, concurrency_id="api")
 
 
-def _surveyed(classifier: "Classifier", asked: list[Entry]) -> list[dict[str, Any]]:
+def _surveyed(classifier: Classifier, asked: list[Entry]) -> list[dict[str, Any]]:
     from core.surveying.survey import Member, survey_of
 
     found = list(classifier.judge_images(asked))

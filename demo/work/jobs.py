@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Generator
 from contextlib import closing
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -14,8 +14,7 @@ from core.interruption import Interrupted, interruptible
 from core.progress import Step
 from demo.work.turns import SLICE_SECONDS, Turns
 
-Result = TypeVar("Result")
-Steps = Generator[Step, None, Result]
+type Steps[Result] = Generator[Step, None, Result]
 
 IDLE = Step("Waiting for the results")  # yielded by work that has to wait for another job
 
@@ -28,7 +27,7 @@ class Job:
     def __init__(
         self,
         title: str,
-        work: Callable[["Job"], Steps[None]],
+        work: Callable[[Job], Steps[None]],
         changed: Callable[[], None],
         resumable: bool = False,
     ) -> None:
@@ -88,7 +87,7 @@ class Job:
                         seconds += time.monotonic() - start
                     if step is IDLE:
                         time.sleep(0.05)
-        except (StopIteration, Interrupted):
+        except StopIteration, Interrupted:
             pass
         except Exception as error:
             self.failure = None if self.cancelled else explained(error)
@@ -102,7 +101,7 @@ class Job:
         return not self.cancelled
 
 
-def through_pauses(work: Callable[[], Steps[Result]]) -> Steps[Result]:
+def through_pauses[Result](work: Callable[[], Steps[Result]]) -> Steps[Result]:
     """Calls the work again whenever a pause has cut it short in the middle of a step."""
     while True:
         try:

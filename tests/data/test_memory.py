@@ -109,7 +109,7 @@ def test_bands_change_no_pixel(tmp_path, monkeypatch):
     ]
     whole = list(map(read_image, paths))
     monkeypatch.setattr("core.data.bands._BAND_PIXELS", 333)
-    assert all(map(np.array_equal, map(read_image, paths), whole))
+    assert all(map(np.array_equal, map(read_image, paths), whole, strict=True))
 
 
 def test_slices_stream_in_flat_memory(tmp_path, monkeypatch):

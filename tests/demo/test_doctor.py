@@ -63,7 +63,7 @@ def test_a_gpu_is_set_against_the_cpu(doctor, monkeypatch, on_gpu, status, words
     ("card", "seen", "advice"),
     [
         (Card(6.1, 580, "GTX 1080"), "cuda", "whl/cu126"),
-        (Card(8.6, 591, "RTX 3060"), None, "whl/cu130"),
+        (Card(8.6, 591, "RTX 3060"), None, "whl/cu132"),
         (Card(12.0, 575, "RTX 5070"), None, "driver to 580"),
         (Card(3.5, 470, "K40"), "cuda", "no build for the K40"),
     ],

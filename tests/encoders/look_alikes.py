@@ -97,7 +97,7 @@ def forward(config, state, pixels):
             linear(norm(x, first), f"{block}attention.attention.{part}").chunk(HEADS, 1)
             for part in ("query", "key", "value")
         )
-        heads = map(functional.scaled_dot_product_attention, query, key, value)
+        heads = map(functional.scaled_dot_product_attention, query, key, value, strict=True)
         x = x + scales[0] * linear(torch.cat([*heads], 1), f"{block}attention.output.dense")
         hidden = linear(norm(x, second), widen)
         if config.get("use_swiglu_ffn"):

@@ -175,6 +175,12 @@ def test_a_refusal_is_not_blamed_on_the_connection(status, code, message, hub):
     assert "internet" not in str(raised.value) and hub.asked[0] == "/a/b/resolve/v1/config.json"
 
 
+def test_a_timeout_that_means_never_still_reaches_the_hub(hub, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT", 10**10)
+    with pytest.raises(ModelError, match="refused"):
+        load_encoder("hf-hub:a/b", CPU)
+
+
 def test_a_full_disk_is_not_blamed_on_the_connection(hub, monkeypatch):
     def full(*_, **__):
         raise OSError(errno.ENOSPC, "No space left on device")

@@ -26,7 +26,9 @@ def spotted(number, place):
 @pytest.fixture(scope="module")
 def spotter():
     places = [(60, 60), (130, 70), (90, 140), (70, 110), *[None] * 4]
-    return FewShotClassifier().fit(map(spotted, range(8), places), ["spot"] * 4 + ["clear"] * 4)
+    return FewShotClassifier().fit(
+        map(spotted, range(8), places, strict=True), ["spot"] * 4 + ["clear"] * 4
+    )
 
 
 QUERY = read_sample(spotted(9, (140, 50)))

@@ -1,9 +1,11 @@
+import bz2
 import gzip
 import math
+import struct
+import sys
 
 import pytest
 import torch
-from gensim.models import KeyedVectors
 from timm.data import ImageNetInfo
 from torch import tensor
 
@@ -15,7 +17,8 @@ from core.stages.heads.knowledge import (
     imbalance_loss,
     semantic_loss,
 )
-from core.stages.heads.words import WordVectors
+from core.stages.heads.word_files import load_vectors
+from core.stages.heads.words import DEFAULT_VECTORS, WordVectors
 from core.stages.learner import Learner
 from core.training.objectives import squared_gradient_magnitude
 
@@ -86,14 +89,54 @@ def test_the_default_vectors_cover_imagenet_and_medicine():
     assert missing == ["n04296562"]  # "stage", as in "stage 2", says nothing about looks
 
 
-def test_glove_and_word2vec_files_and_gensim_names(tmp_path, monkeypatch):
-    lines = "cat 1 0\ndog 3 4\n"
-    (tmp_path / "glove.txt").write_text(lines)
-    (tmp_path / "w2v.txt.gz").write_bytes(gzip.compress(f"2 2\n{lines}".encode()))
-    vectors = KeyedVectors.load_word2vec_format(tmp_path / "w2v.txt.gz")
-    vectors.save_word2vec_format(tmp_path / "w2v.bin", binary=True)
-    monkeypatch.setattr("gensim.downloader.load", {"glove-tiny-2": vectors}.get)
-    for source in (*tmp_path.iterdir(), "glove-tiny-2"):
-        assert WordVectors(source).similarities(["Cat"], ["dogs"]).item() == pytest.approx(0.6)
-    with pytest.raises(ModelError, match="No word vectors"):
-        WordVectors(tmp_path / "missing.bin").vector("cat")
+LINES = b"cat 1 0\ndog 3 4\nhot dog 0 1\ncat 0 1\n"
+ROWS = [b"cat " + struct.pack("<2f", 1, 0), b"dog " + struct.pack("<2f", 3, 4)]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("glove.txt", LINES),
+        ("windows.txt", LINES.replace(b"\n", b" \r\n") + b"\r\n"),
+        ("w2v.txt.gz", gzip.compress(b"4 2\n" + LINES, mtime=0)),
+        ("gensim.bin", b"2 2\n" + b"".join(ROWS)),
+        ("google.bin.bz2", bz2.compress(b"2 2\n" + b"\n".join(ROWS) + b"\n")),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_glove_and_word2vec_files(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content)
+    alike = WordVectors(tmp_path / name).similarities(["Cat", "dog cat"], ["dogs"])
+    assert alike.ravel() == pytest.approx([0.6, 0.8**0.5])
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("missing.bin", None),
+        ("empty.txt", b""),
+        ("prose.txt", b"not a list of vectors"),
+        ("short.txt", b"cat 1 0\ndog 3"),
+        ("fewer.bin", b"3 2\n" + b"".join(ROWS)),
+        ("short.bin", b"2 2\n" + b"".join(ROWS)[:-4]),
+    ],
+)
+def test_a_file_that_holds_no_whole_vectors_is_refused(tmp_path, name, content):
+    if content is not None:
+        (tmp_path / name).write_bytes(content)
+    with pytest.raises(ModelError, match=f"No word vectors could be loaded from .*{name}"):
+        WordVectors(tmp_path / name).vector("cat")
+
+
+def test_a_gensim_data_name_says_that_it_needs_gensim(monkeypatch):
+    monkeypatch.setitem(sys.modules, "gensim.downloader", None)
+    with pytest.raises(ModelError, match="a name needs gensim"):
+        WordVectors("glove-absent-2").vector("cat")
+
+
+def test_gensim_gives_the_vectors_that_we_read(monkeypatch):
+    models = pytest.importorskip("gensim.models")
+    theirs = models.KeyedVectors.load_word2vec_format(DEFAULT_VECTORS, binary=True)
+    monkeypatch.setattr("gensim.downloader.load", {"wordnet-96": theirs}.get)
+    ours, named = load_vectors(str(DEFAULT_VECTORS)), load_vectors("wordnet-96")
+    assert list(ours) == list(named) and all((ours[word] == named[word]).all() for word in ours)
