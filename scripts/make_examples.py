@@ -72,8 +72,8 @@ def cell(rng: np.random.Generator, kind: str) -> np.ndarray:
             * blob(192 + 255 * np.array([np.cos(angle), np.sin(angle)]), wobbly(rng, 85, 0.03), 4),
             stain,
         )
-    radius, angle = rng.uniform(98, 122), rng.uniform(0, 7)
-    towards = np.array([np.cos(angle), np.sin(angle)])
+    radius, bearing = rng.uniform(98, 122), rng.uniform(0, 7)
+    towards = np.array([np.cos(bearing), np.sin(bearing)])
     body = blob(centre, wobbly(rng, radius, 0.025), 2)
     if kind == "sickle":
         body *= 1 - blob(
