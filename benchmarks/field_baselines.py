@@ -44,7 +44,8 @@ def watershed(pixels: np.ndarray, crops: list[np.ndarray], diameter: float) -> S
     spans = filter(None, ndimage.find_objects(regions, count))
     boxes = np.array([(x.start - 1, y.start - 1, x.stop + 1, y.stop + 1) for y, x in spans], float)
     boxes = boxes.reshape(-1, 4) * diameter / _ACROSS
-    return boxes, np.exp(-abs(np.log(np.sqrt(sides(boxes).prod(1)) / diameter)))
+    ratios = sides(boxes).prod(1) ** 0.5 / diameter
+    return boxes, np.minimum(ratios, 1 / ratios)
 
 
 def at_its_best(found: Sequence[Scored], truth: Sequence[np.ndarray]) -> tuple[float, float, float]:

@@ -104,9 +104,7 @@ def white_cell(rng: np.random.Generator, kind: str, tint: float, littered: float
             tint * mask * (3 * (grain / grain.std() - 0.4)).clip(0, 1)[..., None], GRANULES[colour]
         )
 
-    for angle in (
-        rng.uniform(0, 7) + np.linspace(0, 2 * np.pi, rng.integers(3, 7), endpoint=False).tolist()
-    ):
+    for angle in rng.uniform(0, 7) + np.linspace(0, 2 * np.pi, rng.integers(3, 7), endpoint=False):
         place = 192 + rng.uniform(195, 235) * np.array([np.cos(angle), np.sin(angle)])
         neighbour = blob(place, wobbly(rng, rng.uniform(45, 85), 0.1), 3)
         paint(0.8 * neighbour, rng.normal((218, 160, 168), 4))
