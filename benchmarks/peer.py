@@ -11,14 +11,16 @@ from torchvision.transforms import v2
 
 from core.encoders.backbones import DINOV2
 from core.encoders.convnets import IMAGENET_MEAN, IMAGENET_STD
+from core.encoders.weights import find_file
 
 
 class Peer:
     """224 px, float32, batches of 32."""
 
     def __init__(self) -> None:
+        weights = {"file": str(find_file(f"timm/{DINOV2}"))}
         self.backbone = timm.create_model(
-            DINOV2, pretrained=True, num_classes=0, img_size=224
+            DINOV2, pretrained=True, pretrained_cfg_overlay=weights, num_classes=0, img_size=224
         ).eval()
         self.transform = v2.Compose([
             v2.Resize((224, 224), v2.InterpolationMode.BICUBIC),

@@ -160,11 +160,11 @@ def save(picture: np.ndarray, path: Path) -> None:
 
 def lesson_sets(out: Path) -> None:
     """Settings and seeds were picked to make the lesson's points. The sets are no benchmark."""
-    rng = np.random.default_rng(3)
+    rng = np.random.default_rng(6)
     for folder, numbers in (("granules/{}", range(1, 17)), ("granules-new", range(17, 21))):
         for kind, number in product(GRANULES, numbers):
             save(
-                white_cell(rng, kind, 0.22, 0.8),
+                white_cell(rng, kind, 0.24, 0.8),
                 out / folder.format(kind) / f"{kind}-{number:02}.jpg",
             )
     rng = np.random.default_rng(3)

@@ -97,7 +97,8 @@ def _meant_axes(tiff: tifffile.TiffFile, axes: str, shape: tuple[int, ...]) -> s
         return "YXC"
     if axes == "CYX" and shape[0] > _MOST_LIKELY_CHANNELS and not tiff.is_ome:
         imagej = tiff.imagej_metadata or {}
-        if imagej.get("mode") == "grayscale" and not {"LUTs", "Labels"} & set(imagej):
+        is_default = imagej.get("mode") in ("grayscale", "composite")  # by tifffile's version
+        if is_default and not {"LUTs", "Labels"} & set(imagej):
             return "QYX"
     return axes
 

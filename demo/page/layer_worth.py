@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 class Ideas:
     chart: Chart | None  # None while no example can be held out
     accuracies: tuple[float, ...] = ()
-    clear: bool = False  # the first and the last intervals don't meet
+    clear: bool = False  # the first and the last differ beyond luck
 
 
 @dataclass(frozen=True)
@@ -72,19 +72,19 @@ def layer_study(scene: Scene, fit: Fit) -> Steps[LayerStudy]:
 
 
 def _ideas(scene: Scene, fit: Fit) -> Steps[Ideas]:
-    from core.explain.ideas import checks_by_idea
+    from core.explain.ideas import checks_by_idea, clearly_differ
 
-    scores = {}
+    scores, checks = {}, []
     for idea, check in checks_by_idea(fit.classifier):
         if check.accuracy is None or check.interval is None:
             return Ideas(None)
         scores[idea] = check.accuracy, check.interval
+        checks.append(check)
         yield Step("Testing each idea on your examples")
-    (_, first), *_, (_, last) = scores.values()
     return Ideas(
         layer_charts.ideas(scores, fit.classifier.fitted.check.chance),
         tuple(accuracy for accuracy, _ in scores.values()),
-        first[1] < last[0] or last[1] < first[0],
+        clearly_differ(checks[0], checks[-1]),
     )
 
 

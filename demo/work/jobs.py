@@ -81,7 +81,9 @@ class Job:
                     with _turns.taken(self, seconds):
                         start, step = time.monotonic(), None
                         while self.running and step is not IDLE:
-                            self.step = step = next(steps)
+                            step = next(steps)
+                            if not (self.paused and step is IDLE):  # it says where it was stopped
+                                self.step = step
                             if time.monotonic() - start > SLICE_SECONDS:
                                 break
                         seconds += time.monotonic() - start

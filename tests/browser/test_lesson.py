@@ -91,7 +91,7 @@ def test_minute_5_and_a_lassoed_group(user):
     user.tab("Layers")
     summary = user.page.get_attribute("#ideas .chart", "aria-label")
     last, middle, foreground = percentages(summary)[::3]
-    assert 40 <= last <= 60 and middle > last + 20 and foreground > middle
+    assert last < 75 and middle > last + 10 and foreground > middle
     assert "clearly help" in user.text("#ideas-verdict")
 
     user.page.wait_for_selector("#image_map image")

@@ -1,4 +1,5 @@
 import threading
+import time
 
 from core.interruption import check_interruption
 from core.progress import Step
@@ -32,20 +33,24 @@ def test_a_new_job_is_done_while_many_long_ones_run_and_one_is_stuck():
 
 
 def test_a_pause_reaches_inside_a_step_which_is_then_done_again():
-    attempts, inside = [], threading.Event()
+    attempts, inside, cut_short = [], threading.Event(), threading.Event()
 
     def slow_file():
         attempts.append(len(attempts))
         inside.set()
-        while len(attempts) == 1:
-            check_interruption()
+        try:
+            while len(attempts) == 1:
+                check_interruption()
+        finally:
+            cut_short.set()
         yield Step("Read")
 
     job = started(lambda _: through_pauses(slow_file), resumable=True)
     inside.wait()
     job.stop()
-    until(lambda: job.step.stage != "Working")
-    assert attempts == [0] and not job.ended
+    cut_short.wait()
+    time.sleep(0.1)
+    assert attempts == [0] and not job.ended and job.step.stage == "Working"
     job.resume()
     until(lambda: job.ended)
     assert attempts == [0, 1] and job.step.stage == "Read"

@@ -7,6 +7,7 @@ import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import pytest
 from gradio_client import Client, handle_file
@@ -24,9 +25,8 @@ from tests.student import Student
 def server(tmp_path_factory, classifier):
     with Server(tmp_path_factory.mktemp("home"), "--public-demo") as server:
         yield server
-    assert not [
-        path for path in server.home.rglob("*") if path.is_file() and "matplotlib" not in path.parts
-    ]
+    left = filter(Path.is_file, server.home.rglob("*"))
+    assert not [path for path in left if not {"matplotlib", "graphs"} & set(path.parts)]
 
 
 @pytest.fixture(scope="module")

@@ -8,8 +8,10 @@ import pytest
 import torch
 
 from core import FewShotClassifier, Region, read_image, read_sample
+from core.assess.self_check import summarise
 from core.encoders.imagenet_names import short_name
 from core.explain.faithfulness import BlurTest, blur_test
+from core.explain.ideas import clearly_differ
 from core.explain.image_map import tiled
 from core.explain.layer_maps import LayerMaps
 from core.explain.layer_study import LayerStudy, layer_weights, warm_up
@@ -157,3 +159,13 @@ def test_an_example_whose_file_has_gone_is_left_out_of_the_pictures(tmp_path):
     assert sorted(LayerStudy(encoder, classifier.fitted, examples).rows.tolist()) == [1, 2, 3, 4, 5]
     spots = matching_spots(encoder, QUERY, 0.5, 0.5, dict(enumerate(examples.samples[:2])))
     assert [spot.example for spot in spots] == [1]
+
+
+@pytest.mark.parametrize(
+    ("mended", "per_case", "clear"), [(0, 1, False), (5, 1, False), (6, 1, True), (12, 4, False)]
+)
+def test_two_checks_differ_clearly_once_enough_cases_change(mended, per_case, clear):
+    labels, cases = np.arange(24) % 2, np.arange(24) // per_case
+    guesses = labels ^ (np.arange(24) < mended)
+    worse, better = (summarise(np.eye(2)[g], labels, cases, "ab") for g in (guesses, labels))
+    assert clearly_differ(worse, better) == clearly_differ(better, worse) == clear
