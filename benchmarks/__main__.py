@@ -8,7 +8,6 @@ import typer
 SUITES = (
     "accuracy",
     "speed",
-    "gpu",
     "trust",
     "batches",
     "cues",

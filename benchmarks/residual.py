@@ -25,30 +25,37 @@ from core.encoders.domain import DISTANT_FROM
 from core.stages.heads.prototypes import PrototypeHead
 from core.stages.learner import Learner
 
-_STEPS = ("cosine", "abs", "recon", "residual")
+_STEPS = ("short-cosine", "short-abs", "short-recon", "short-mid")
 _PROTOTYPES = Learner(PrototypeHead())
 _encoded = cache(encoded)
 
 
 def run(data: Path) -> None:
     malaria, mini = data / "medical" / "malaria", data / "miniimagenet" / "test"
-    runs = list(filter(_model, _STEPS))
+    full, short = ["cosine", "residual"], [name for name in _STEPS if _model(name)]
     features = ("block4", "block3", "block2", "distant")
     for shots in (1, 5):
-        rows = ([name, *(_accuracy(name, malaria, f, shots) for f in features)] for name in runs)
+        rows = (
+            [name, *(_accuracy(name, malaria, f, shots) for f in features)] for name in full + short
+        )
         table(f"Tables 3 and 8: malaria, {shots} shots", ["Run", *features], rows)
     table(
         "Malaria without the images used for settings",
         ["Run", "1 shot", "5 shots"],
-        (_confirmation(n, malaria) for n in runs),
+        (_confirmation(n, malaria) for n in full),
     )
-    for title, source in (("Table 4: CUB", data / "cub"), ("Tables 6 and 9: miniImageNet", mini)):
+    for title, source, names in (
+        ("Table 4: CUB", data / "cub", full),
+        ("Tables 6 and 9: miniImageNet", mini, full + short),
+    ):
         rows = (
             [n, *(_accuracy(n, source, f, k) for f in ("near", "block4") for k in (1, 5))]
-            for n in runs
+            for n in names
         )
         table(title, ["Run", "near, 1", "near, 5", "block4, 1", "block4, 5"], rows)
-    splits = filter(_model, ("abs", "splits1", "recon", "splits16", "splits64"))
+    splits = filter(
+        _model, ("short-abs", "short-splits1", "short-recon", "short-splits16", "short-splits64")
+    )
     table(
         "Table 10",
         ["Run", "1 shot", "Reconstruction loss"],

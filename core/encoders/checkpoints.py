@@ -12,9 +12,8 @@ from core.encoders.streams_net import ThreeStreamNet
 from core.encoders.training_settings import TrainingSettings
 from core.errors import ModelError
 
-FORMAT_VERSION = 4  # earlier versions lack some settings, and always used their defaults
+FORMAT_VERSION = 3  # earlier versions lack some settings, and always used their defaults
 _KIND = "fewsight"
-_SCALE = ".scale"  # after the name of an 8-bit tensor
 
 Network = ResidualNet | ThreeStreamNet
 
@@ -39,16 +38,13 @@ def build_network(settings: TrainingSettings, classes: int) -> Network:
     return (ResidualNet if settings.method == "residual" else ThreeStreamNet)(settings, classes)
 
 
-def save_checkpoint(checkpoint: Checkpoint, path: Path, *, eight_bits: bool = False) -> None:
+def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
     tensors = {f"network.{key}": value for key, value in checkpoint.network.state_dict().items()}
     tensors |= {
         "base.descriptors": checkpoint.base.descriptors,
         "base.labels": checkpoint.base.labels,
     }
-    tensors = {key: value.detach().cpu().contiguous() for key, value in tensors.items()}
-    # Vectors stay as they are: a variance can overflow half precision.
-    for key in [key for key, value in tensors.items() if value.ndim > 1]:
-        tensors |= _in_eight_bits(key, tensors[key]) if eight_bits else {key: tensors[key].half()}
+    tensors = {key: _compact(value) for key, value in tensors.items()}
     header = {
         "format_version": FORMAT_VERSION,
         "settings": asdict(checkpoint.network.settings),
@@ -63,8 +59,6 @@ def load_checkpoint(path: Path) -> Checkpoint:
         header, tensors = read_tensors(path, _KIND)
         if header["format_version"] > FORMAT_VERSION:
             raise ModelError(f"{path.name} was made by a newer Fewsight. Please upgrade.")
-        for key in [key for key, value in tensors.items() if value.dtype == torch.int8]:
-            tensors[key] = tensors[key] * tensors.pop(key + _SCALE)
         descriptors, labels = tensors.pop("base.descriptors"), tensors.pop("base.labels")
         network = build_network(TrainingSettings(**header["settings"]), len(header["classes"]))
         network.load_state_dict({key.removeprefix("network."): t for key, t in tensors.items()})
@@ -76,7 +70,7 @@ def load_checkpoint(path: Path) -> Checkpoint:
         ) from error
 
 
-def _in_eight_bits(key: str, matrix: Tensor) -> dict[str, Tensor]:
-    """Each row, or output channel, has its own scale."""
-    scale = matrix.abs().amax(tuple(range(1, matrix.ndim)), keepdim=True).clamp_min(1e-12) / 127
-    return {key: (matrix / scale).round().to(torch.int8), key + _SCALE: scale}
+def _compact(tensor: Tensor) -> Tensor:
+    """Half precision for matrices. Vectors stay as they are: a variance can overflow it."""
+    tensor = tensor.detach().cpu().contiguous()
+    return tensor.to(torch.float16) if tensor.is_floating_point() and tensor.ndim > 1 else tensor

@@ -11,7 +11,6 @@ from core.encoders import checkpoints
 from core.encoders.checkpoints import Checkpoint, load_checkpoint, save_checkpoint
 from core.errors import ModelError
 
-FIXTURES = Path(__file__).parents[1] / "fixtures"
 SHIPPED = CHECKPOINTS / "residual.safetensors"
 
 
@@ -35,18 +34,18 @@ def test_the_shipped_baseline_was_trained_alike_but_for_the_papers_terms():
         (1, "sgd", [0.2900, 0.1170, 0.2803, 0.1106]),
         (2, "muon", [0.1085, 0.2421, 0.1353, 0.0727]),
         (3, "muon", [0.0105, 0.1267, 0.2334, 0.2217]),
-        (4, "muon", [0.0113, 0.1270, 0.2341, 0.2208]),
     ],
 )
 def test_every_version_opens_and_gives_the_features_that_it_gave(version, optimiser, gave):
-    network = load_checkpoint(FIXTURES / f"version-{version}.safetensors").network
+    path = Path(__file__).parents[1] / f"fixtures/version-{version}.safetensors"
+    network = load_checkpoint(path).network
     near = network.parts(network(torch.linspace(0, 1, 3072).view(1, 3, 32, 32)))["near"]
     assert near[0, :4].tolist() == pytest.approx(gave, abs=2e-4)
-    assert network.settings.optimiser == optimiser and network.settings.ease_in == (version >= 3)
+    assert network.settings.optimiser == optimiser and network.settings.ease_in == (version == 3)
 
 
 def test_a_round_trip_changes_nothing(tmp_path):
-    first = load_checkpoint(FIXTURES / "version-3.safetensors")
+    first = load_checkpoint(SHIPPED)
     save_checkpoint(first, tmp_path / "a")
     second = load_checkpoint(tmp_path / "a")
     torch.testing.assert_close(
@@ -56,15 +55,6 @@ def test_a_round_trip_changes_nothing(tmp_path):
         second.network.settings,
         second.base.names,
     )
-
-
-def test_eight_bits_move_each_weight_by_half_a_step_of_its_own_channel_at_most(tmp_path):
-    first = load_checkpoint(FIXTURES / "version-3.safetensors")
-    weights = first.network.classifier.weight.data
-    weights[0], weights[1] = 0, weights[1] / 1000
-    save_checkpoint(first, tmp_path / "a", eight_bits=True)
-    error = (load_checkpoint(tmp_path / "a").network.classifier.weight - weights).abs()
-    assert (error.amax(1) <= weights.abs().amax(1) / 253).all() and error.any()
 
 
 @pytest.mark.parametrize("kind", ["cut", "flipped", "foreign", "pickle"])
