@@ -2,7 +2,8 @@
 
     python scripts/make_word_vectors.py /usr/share/wordnet assets/words/wordnet.bin
 
-The folder is WordNet 3.0's database (Debian's `wordnet-base`), and `tokenizers<0.23` is needed.
+The folder is WordNet 3.0's database (Debian's `wordnet-base`).
+gensim and `tokenizers<0.23` are needed.
 A word's vector joins two views of it: word2vec trained on WordNet's glosses and on walks along
 its relations, which knows kinds of thing, and a small language model, which knows usage.
 """
