@@ -1,12 +1,17 @@
 """Encode once: descriptors are kept in memory under a bound, and in a project if there is one."""
 
 import threading
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import Protocol
 
 import numpy as np
 from cachetools import LRUCache
 
 _MEMORY_BYTES = 128 * 2**20
+
+_claimed = set[str]()
+_claims = threading.Condition()
 
 
 class DescriptorStore(Protocol):
@@ -36,3 +41,17 @@ class MemoryStore:
 
 
 SHARED_STORE = MemoryStore()  # so that classifiers, and their clones, encode an image once
+
+
+@contextmanager
+def claiming(keys: Collection[str]) -> Iterator[None]:
+    """Waits while another thread makes any of them, as when a class loads one set together."""
+    with _claims:
+        _claims.wait_for(lambda: _claimed.isdisjoint(keys))
+        _claimed.update(keys)
+    try:
+        yield
+    finally:
+        with _claims:
+            _claimed.difference_update(keys)
+            _claims.notify_all()

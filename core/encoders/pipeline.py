@@ -17,7 +17,7 @@ from core.data.reading import ImageLike, read_sample, without_pixels
 from core.data.sample import Region, Sample, squares
 from core.devices import DeviceMemoryError, device_work
 from core.encoders.base import Clip, Describer
-from core.encoders.cache import DescriptorStore
+from core.encoders.cache import DescriptorStore, claiming
 from core.encoders.saliency import SaliencyDetector
 from core.errors import UnreadableError
 from core.identity.copies import SIGNATURE_BYTES, SIGNATURE_VERSION, signature_of
@@ -138,13 +138,14 @@ def _finish(
 ) -> Iterator[Described | UnreadableError]:
     jobs = [job for job in waiting if isinstance(job, _Job)]
     clips = {key: clip for job in jobs for key, clip in job.missing.items()}
-    # Another job may have encoded some of them since they were planned.
     width = sum(encoder.widths.values())
-    fresh = {key: row for key in clips if (row := _stored(store, key, width)) is not None}
-    clips = {key: clip for key, clip in clips.items() if key not in fresh}
-    fresh |= zip(clips, _encode(list(clips.values()), encoder), strict=True)
-    if unsaved := fresh | {key: row for job in jobs for key, row in job.unsaved.items()}:
-        store.put_descriptors(unsaved)
+    with claiming(clips):
+        # Another job may have encoded some of them since they were planned.
+        fresh = {key: row for key in clips if (row := _stored(store, key, width)) is not None}
+        missing = {key: clip for key, clip in clips.items() if key not in fresh}
+        fresh |= zip(missing, _encode(list(missing.values()), encoder), strict=True)
+        if unsaved := fresh | {key: row for job in jobs for key, row in job.unsaved.items()}:
+            store.put_descriptors(unsaved)
     for job in waiting:
         if isinstance(job, _Job):
             rows = [job.found[key] if key in job.found else fresh[key] for key in job.keys]

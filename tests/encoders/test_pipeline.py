@@ -1,4 +1,6 @@
 import copy
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -79,3 +81,18 @@ def test_half_precision_only_where_it_is_native(monkeypatch):
     for native, expected in [(True, torch.bfloat16), (False, None)]:
         monkeypatch.setattr(torch.cpu, "get_capabilities", lambda n=native: {"avx512_bf16": n})
         assert half_precision(torch.device("cpu")) == expected
+
+
+def test_threads_that_want_one_image_together_encode_it_once(monkeypatch):
+    classifier = FewShotClassifier(store=MemoryStore())
+    encode, batches = classifier.encoder.describe, []
+
+    def slowly(clips):
+        batches.append(len(clips))
+        time.sleep(0.2)
+        return encode(clips)
+
+    monkeypatch.setattr(classifier.encoder, "describe", slowly)
+    with ThreadPoolExecutor(4) as pool:
+        first, *others = pool.map(lambda _: classifier.described([CAT])[0].descriptors, range(4))
+    assert batches == [1] and all(first.equal(other) for other in others)
